@@ -9,20 +9,18 @@ importing the key. Each takes the simulator some seconds.
 import argparse
 import ctypes
 import struct
-import time
-import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib import import_module
 
 import numpy as np
-from signer import millions, table
+from common import host_of, millions, seconds, table
 
 from masklab.campaigns import sign, verify
 from masklab.campaigns.parameters.falcon import PARAMETERS
 from masklab.campaigns.schemes.calls import share
 from masklab.capture.board import Operation
 from masklab.capture.simulator import Call, Input, Output, Simulator
-from masklab.target.build import Config, build, build_host
+from masklab.target.build import Config, build
 
 GOAL_ADDITIONS = 40
 TRACES = 2048
@@ -36,18 +34,6 @@ PAPER_MICROSECONDS = {
 }
 PAPER_SECONDS = {(512, 2): 3.199, (512, 3): 6.368, (1024, 2): 6.909, (1024, 3): 12.927}
 """From 2 shares upwards on an i7-11800H, in Tables 5 and 6 of Berthet et al."""
-
-
-def host_of(config: Config) -> ctypes.CDLL:
-    library = ctypes.CDLL(str(build_host(config)))
-    library.harness_prepare(0)
-    library.harness_masks.restype = ctypes.c_void_p
-    return library
-
-
-def seconds(function: Callable[..., object], *arguments: object, calls: int = 1000) -> float:
-    timer = timeit.Timer(lambda: function(*arguments), timer=time.process_time)
-    return min(timer.repeat(3, calls)) / calls
 
 
 def gadgets(shares: int) -> Iterator[list[str]]:

@@ -7,18 +7,15 @@ Cycles include the drawing of masks. A host time is that of the portable twin, c
 
 import argparse
 import ctypes
-import time
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from signer import table
+from common import host_of, seconds, table
 
 from masklab.campaigns.definition.campaign import builtin_campaigns, load
 from masklab.capture.board import Operation
 from masklab.capture.simulator import Simulator
-from masklab.target.build import Config, build, build_host
-
-CALLS = 2000
+from masklab.target.build import Config, build
 
 GOALS = {"inverse": 10}
 """In additions. The paper's inverse costs about 70 of its own."""
@@ -41,17 +38,13 @@ COLUMNS = (
 
 def microseconds(function: Callable[..., int], buffers: int, words: int) -> float:
     arguments = [(ctypes.c_uint32 * words)() for _ in range(buffers)]
-    start = time.process_time()
-    for _ in range(CALLS):
-        function(*arguments)
-    return (time.process_time() - start) / CALLS * 1e6
+    return 1e6 * seconds(function, *arguments)
 
 
 def measure(shares: int) -> Iterator[list[str]]:
     """No gadget's time depends on its operands, so zeros will do."""
     config = Config("falcon-512", shares, ("falcon_float",))
-    elf, host = build(config).elf, ctypes.CDLL(build_host(config))
-    host.harness_prepare(0)
+    elf, host = build(config).elf, host_of(config)
     prefix, words, addition = "falcon/float-", 2 * shares, 0
     for name in sorted(each.removeprefix(prefix) for each in builtin_campaigns() if each.startswith(prefix)):
         campaign = load(prefix + name)
@@ -78,7 +71,7 @@ def main() -> None:
     parser.add_argument("--shares", type=int, nargs="+", default=[2, 3, 4])
     rows = [row for shares in parser.parse_args().shares for row in measure(shares)]
     print("Simulated Cortex-M4, and this machine, for one operation.")
-    table(COLUMNS, iter(sorted(rows, key=lambda row: row[0])))
+    table(COLUMNS, sorted(rows, key=lambda row: row[0]))
 
 
 if __name__ == "__main__":

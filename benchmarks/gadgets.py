@@ -9,8 +9,10 @@ import argparse
 import functools
 from collections.abc import Iterator
 from itertools import product
+from operator import itemgetter
 
 import numpy as np
+from common import table
 
 from masklab.campaigns.parameters.mldsa import PARAMETERS, Q
 from masklab.capture.board import Operation
@@ -145,21 +147,17 @@ def measure(scheme: str, shares: int) -> Iterator[list[str]]:
         yield [name, scheme[-2:], str(shares), *("" if each is None else f"{each:,}" for each in figures)]
 
 
-def table(columns: str, rows: list[list[str]]) -> None:
-    print(f"\n| {columns} |\n|---|{'--:|' * columns.count('|')}")
-    for row in sorted(rows, key=lambda row: row[0]):
-        print(f"| {' | '.join(row)} |")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shares", type=int, nargs="+", default=[1, 2, 3, 4, 6, 8, 10])
     parser.add_argument("--schemes", nargs="+", choices=PARAMETERS, default=list(PARAMETERS))
     options = parser.parse_args()
     builds = list(product(options.schemes, options.shares))
-    print("Simulated Cortex-M4, for one coefficient.")
-    table(FAMILY_COLUMNS, [row for scheme, shares in builds if shares > 1 for row in compare(scheme, shares)])
-    table(COLUMNS, [row for scheme, shares in builds for row in measure(scheme, shares)])
+    print("Simulated Cortex-M4, for one coefficient.\n")
+    compared = [row for scheme, shares in builds if shares > 1 for row in compare(scheme, shares)]
+    table(FAMILY_COLUMNS, sorted(compared, key=itemgetter(0)))
+    measured = [row for scheme, shares in builds for row in measure(scheme, shares)]
+    table(COLUMNS, sorted(measured, key=itemgetter(0)))
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ import ctypes
 from collections.abc import Iterator
 
 import numpy as np
-from falcon import host_of, seconds
-from signer import at_attempts, millions, table
+from common import host_of, millions, seconds, table
+from signer import at_attempts
 
 from masklab.campaigns import keygen, sign, verify
 from masklab.campaigns.parameters.qtesla import PARAMETERS

@@ -20,6 +20,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from common import millions, table
 
 from masklab.campaigns import schemes as target
 from masklab.capture.board import Operation
@@ -55,13 +56,6 @@ MODES = {
 }
 
 
-def table(columns: str, rows: Iterator[list[str]]) -> None:
-    print(f"| {columns} |\n|{'---|' * (columns.count('|') + 1)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
-    print()
-
-
 def primitives(orders: list[int]) -> Iterator[list[str]]:
     def row(name: str, shares: int, call: Call, masked: bool = False) -> list[str]:
         elf = build(Config(shares=shares, operations=("signer",))).elf
@@ -79,10 +73,6 @@ def primitives(orders: list[int]) -> Iterator[list[str]]:
     yield row("Keccak-f[1600]", 1, Call("keccak_permute", (out,)))
     for shares in sorted(set(orders) - {1}):
         yield row("Keccak-f[1600]", shares, Call("masked_keccak_rounds", (out, 24)), masked=True)
-
-
-def millions(count: float) -> str:
-    return f"{count / 1e6:.2f} M"
 
 
 def against(count: float, goal: float) -> str:

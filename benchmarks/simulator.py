@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import unicorn
+from common import table
 from rainbow import HammingWeight, TraceConfig
 from rainbow.generics import rainbow_cortexm
 
@@ -146,19 +147,7 @@ def peer_rates(simulator, inputs, length):
     return {"Unicorn": rate(run_unicorn), "Rainbow": rate(run_rainbow)}
 
 
-def main():
-    columns = [
-        "Gadget",
-        "Shares",
-        "Instructions a trace",
-        "Traces off the common path",
-        "Traced and t-tested",
-    ]
-    columns += [f"{peer} ({what})" for peer, what in (("Unicorn", "untraced"), ("Rainbow", "traced"))]
-    columns += [f"× {peer} (goal {goal:,})" for peer, goal in GOALS.items()]
-    columns += ["With noise", "Without AVX2", "Untraced", "Untraced, one trace"]
-    print("Millions of instructions per CPU-second, under `cortex-m4`.\n")
-    print("| " + " | ".join(columns) + " |\n|" + "---|" * len(columns))
+def rows():
     for name, function, shares, input_words, outputs in WORKLOADS:
         elf = build(Config(shares=shares)).elf
         operation = Operation(elf, function, tuple(words * shares for words in input_words), tuple(outputs))
@@ -181,7 +170,22 @@ def main():
         cells += [f"{speed / 1e6:.3g}" for speed in peers.values()]
         cells += [f"{ours / peers[peer]:,.{int(goal < 100)}f}" for peer, goal in GOALS.items()]
         cells += [f"{speed / 1e6:,.0f}" for speed in others]
-        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+        yield cells
+
+
+def main():
+    columns = [
+        "Gadget",
+        "Shares",
+        "Instructions a trace",
+        "Traces off the common path",
+        "Traced and t-tested",
+    ]
+    columns += [f"{peer} ({what})" for peer, what in (("Unicorn", "untraced"), ("Rainbow", "traced"))]
+    columns += [f"× {peer} (goal {goal:,})" for peer, goal in GOALS.items()]
+    columns += ["With noise", "Without AVX2", "Untraced", "Untraced, one trace"]
+    print("Millions of instructions per CPU-second, under `cortex-m4`.\n")
+    table(" | ".join(columns), rows())
 
 
 if __name__ == "__main__":
