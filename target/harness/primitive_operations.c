@@ -27,6 +27,10 @@ HARNESS_OPERATION(op_sec_and, const uint32_t *a, const uint32_t *b, uint32_t *pr
     sec_and(harness_masks(), product, a, b, 1);
 }
 
+HARNESS_OPERATION(op_sec_and_itself, const uint32_t *x, uint32_t *y) {
+    sec_and(harness_masks(), y, x, x, 1);
+}
+
 HARNESS_OPERATION(op_zero_test_mult, const uint32_t *x, uint32_t *is_zero) {
     uint32_t copy[MASKLAB_SHARES];
     sharing_copy(copy, 1, x, 1, 1);

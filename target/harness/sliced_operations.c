@@ -34,6 +34,10 @@ HARNESS_OPERATION(op_sliced_and, const uint32_t *a, const uint32_t *b, uint32_t 
     }
 }
 
+HARNESS_OPERATION(op_sliced_and_itself, const uint32_t *x, uint32_t *y) {
+    op_sliced_and(x, x, y);
+}
+
 /* x <= 4 on three planes, which takes an OR and an AND */
 HARNESS_OPERATION(op_sliced_leq, const uint32_t *x, uint32_t *within) {
     uint32_t number[3 * PLANE], result[PLANE];
