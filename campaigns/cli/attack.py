@@ -13,6 +13,7 @@ from .command import (
     Status,
     command,
     count,
+    hexadecimal,
     option,
     reported,
     take_processing,
@@ -40,7 +41,7 @@ def attack_status(results: "AttackResults") -> Status:
         ),
         "--order": option("2 attacks the centred products of pairs of samples", int, choices=(1, 2)),
         "--data": option("the metadata that the model reads, if not the usual", metavar="NAME"),
-        "--key": option("the true key, for the ranks, in place of the file's", bytes.fromhex, metavar="HEX"),
+        "--key": option("the true key, for the ranks, in place of the file's", hexadecimal, metavar="HEX"),
         "--coefficients": option("mldsa-cs1 attacks just the first so many", count, metavar="N"),
     }
     | ENGINE

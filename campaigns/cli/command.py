@@ -1,10 +1,14 @@
 """How a command is declared, and the options that several share."""
 
 import argparse
+import re
 from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..definition.spelling import spelled, whole_number
 
 if TYPE_CHECKING:
     from ...reports.stored import AnyResults
@@ -41,10 +45,14 @@ def command(name: str, arguments: Arguments) -> Callable[[Handler], Handler]:
 
 
 def count(text: str) -> int:
-    """An integer, which may be written 1e6 or 1_000_000."""
-    if not float(text).is_integer():
-        raise argparse.ArgumentTypeError(f"{text} is not a whole number")
-    return int(float(text))
+    try:
+        return whole_number(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(error) from None
+
+
+def hexadecimal(text: str) -> bytes:
+    return bytes.fromhex(text.lower().removeprefix("0x"))
 
 
 def span(text: str) -> tuple[int, int]:
@@ -64,10 +72,14 @@ def numbers(text: str) -> list[float]:
 
 
 def integers(text: str) -> list[int]:
+    if re.search(r",0\d", text):
+        raise argparse.ArgumentTypeError(f"commas part the numbers in {text}, so they cannot mark thousands")
     return [count(each) for each in text.split(",")]
 
 
 def option(help: str, kind: Callable[[str], object] = str, **more: Any) -> dict[str, Any]:
+    if kind is str and "choices" in more:
+        kind = partial(spelled, choices=more["choices"])
     return {"help": help, "type": kind, **more}
 
 
@@ -96,11 +108,12 @@ def reported(results: "AnyResults", out: Path, status: Status) -> Reply:
     )
 
 
+LEVELS = ("-O0", "-O1", "-O2", "-O3", "-Os")
 NONCES = ("hedged", "deterministic", "random")
 OUT = {"--out": option("the folder for the report", Path, required=True, metavar="DIR")}
 SCHEME = {
     "--scheme": option("ml-dsa-44, -65 or -87, falcon-512 or -1024, qtesla-1 or -3"),
-    "--shares": option("how many shares each secret has", int),
+    "--shares": option("how many shares each secret has", count),
     "--gadgets": option("ML-DSA's family of gadgets", choices=("word", "sliced")),
     "--nonce": option("only signing depends on it", choices=NONCES, action=Unneeded),
     "--early-abort": {"help": "only signing depends on it", "action": Unneeded, "nargs": 0},
@@ -112,7 +125,7 @@ SIGNING = {
 }
 FIRMWARE = SCHEME | {
     "--compiler": option("for the built-in firmware", choices=("gcc", "clang")),
-    "--optimisation": option("O0, O1, O2, O3 or Os", lambda level: "-" + level.lstrip("-"), metavar="LEVEL"),
+    "--optimisation": option("O0, O1, O2, O3 or Os", choices=LEVELS, metavar="LEVEL"),
 }
 SETTINGS = {
     **FIRMWARE,
@@ -122,11 +135,11 @@ SETTINGS = {
     "--model": option("the simulator's leakage model", choices=("cortex-m4", "value")),
     "--noise": option("the simulator's noise: a standard deviation, in bits", float),
     "--masks": option("off runs the positive control alone", choices=("on", "off")),
-    "--seed": option("the same seed gives the same results", int),
+    "--seed": option("the same seed gives the same results", count),
 }
 CAMPAIGN = {"campaign": option("a built-in name (see `masklab list`) or a TOML file")}
 ORDER = {
-    "--order": option("the highest order to test", int),
+    "--order": option("the highest order to test", count),
     "--tuples": option("the most tuples of samples to test at each order above the first", count),
     "--window": option(
         "test all the tuples in this range of samples, and no others", span, metavar="START:STOP"

@@ -6,17 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ... import campaigns as lab
-from .command import OVERWRITE, SCHEME, SIGNING, Reply, Status, command, option, switch
+from .command import OVERWRITE, SCHEME, SIGNING, Reply, Status, command, hexadecimal, option, switch
 
 if TYPE_CHECKING:
     from ..schemes import Cost
 
 MAX_ENCODING = 1 << 16
 """In bytes: far above any key or signature."""
-
-
-def hexadecimal(text: str) -> bytes:
-    return bytes.fromhex(text.removeprefix("0x"))
 
 
 def file(help: str, *, required: bool = True) -> dict[str, Any]:

@@ -8,9 +8,10 @@ from ...capture import convention
 from ...capture.convention import Argument, Convention, Global, Home, Returned, WordAt
 from ...capture.simulator import Program
 from ...capture.simulator.translator import translator_for
-from .campaign import Campaign, Target, Variable, did_you_mean
+from .campaign import Campaign, Target, Variable
 from .packing import offsets, size_in_bytes
 from .prototypes import generator_of
+from .spelling import did_you_mean
 
 MAX_ARGUMENT_WORDS = 64
 _PASSED = ("pointer", "pointers", "value")

@@ -1,8 +1,5 @@
 """Campaign files: what to run, on which secrets, and how to test it."""
 
-import difflib
-import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict, Unpack
@@ -13,13 +10,13 @@ from msgspec import Meta, Struct
 
 from ...capture.chipwhisperer import Settings
 from ...target.build import SCHEMES
+from .spelling import did_you_mean, portable_path, spelled
+from .tables import convert, read_toml
 
 BUILTIN = Path(__file__).parents[1] / "builtin"
 
 MAX_TRACES = 10**10
 MAX_WORDS = 2**15
-CHOICES = {"masking", "type", "layout", "via", "role", "board", "model", "masks", "compiler", "gadgets"}
-WINDOWS_PATHS = " (write a Windows path in single quotes, or with /)"
 BUILD_KEYS = ("sources", "compiler", "optimisation", "platform", "gadgets", "low_memory")
 """Those of `[target]` that say how the lab is to build the firmware."""
 TYPES = [f"{sign}int{width}" for width in (8, 16, 32, 64) for sign in ("u", "")]
@@ -32,10 +29,9 @@ Value = int | list[int]
 
 def scheme_named(name: str) -> str:
     """The standard spelling of a scheme's name, whatever its case and punctuation."""
-    for scheme in SCHEMES:
-        if scheme.replace("-", "") == re.sub(r"[-_ ]", "", name.lower()):
-            return scheme
-    raise ValueError(f"the scheme {name!r} is not one of {', '.join(SCHEMES)}")
+    if (scheme := spelled(name, SCHEMES)) not in SCHEMES:
+        raise ValueError(f"the scheme {name!r} is not one of {', '.join(SCHEMES)}")
+    return scheme
 
 
 class Table(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
@@ -94,7 +90,7 @@ class Variable(Table, frozen=True):
     bits: Annotated[int, Meta(ge=1, le=64)] | None = None
 
     def __post_init__(self) -> None:
-        msgspec.structs.force_setattr(self, "type", self.type.removesuffix("_t"))
+        msgspec.structs.force_setattr(self, "type", self.type.lower().removesuffix("_t"))
         if self.type not in TYPES:
             raise ValueError(f"the `type` of `{self.name}` is not one of {', '.join(TYPES)}")
         if self.masking == "arithmetic" and not (self.modulus or self.bits):
@@ -263,18 +259,6 @@ class Options(TypedDict, total=False):
     early_abort: bool | None
 
 
-TABLES: dict[str, type[Struct]] = {
-    "": Campaign,
-    "target": Target,
-    "attack": Attack,
-    "input": Input,
-    "output": Output,
-    "classes": Classes,
-    "run": Run,
-    "scope": Settings,
-}
-
-
 def builtin_campaigns() -> dict[str, Path]:
     return {
         path.relative_to(BUILTIN).with_suffix("").as_posix(): path for path in sorted(BUILTIN.rglob("*.toml"))
@@ -283,11 +267,10 @@ def builtin_campaigns() -> dict[str, Path]:
 
 def load(campaign: str | Path, **options: Unpack[Options]) -> Campaign:
     """Read a built-in campaign or a TOML file. Each option overrides that key of `[target]` or `[run]`."""
-    path = _find(campaign)
+    name, path = _find(campaign)
     document = read_toml(path)
-    document.setdefault("name", str(campaign) if campaign in builtin_campaigns() else path.stem)
-    _fold_case(document)
-    parsed = _validate(document, str(path))
+    document.setdefault("name", name)
+    parsed = convert(document, Campaign, str(path))
     given = {key: value for key, value in options.items() if value is not None}
     if parsed.target.elf:
         _refuse_rebuilding(parsed, document["target"], given, path)
@@ -298,25 +281,10 @@ def load(campaign: str | Path, **options: Unpack[Options]) -> Campaign:
     for table, keys in ("target", {"elf", "directory"}), ("classes", {"generator", "reference"}):
         for key in keys & document.get(table, {}).keys():
             document[table][key] = str(path.parent.absolute() / portable_path(document[table][key]))
-    loaded = _validate(document, "options")
+    loaded = convert(document, Campaign, "options")
     if loaded.run.board != "sim" and (unused := [key for key in ("model", "noise") if given.get(key)]):
         raise ValueError(f"--{unused[0]} is for simulated traces, and cannot change what a board measures")
     return loaded
-
-
-def portable_path(text: str) -> str:
-    """A path with slashes, however it was written."""
-    if re.search(r"[\b\t\n\f\r]", text):
-        raise ValueError(f"the path {text!r} has a control character{WINDOWS_PATHS}")
-    return text.replace("\\", "/")
-
-
-def _fold_case(document: dict[str, Any]) -> None:
-    """Put the choices in lower case: it is "Boolean" in every paper."""
-    for value in document.values():
-        for table in value if isinstance(value, list) else [value]:
-            for key in CHOICES & table.keys() if isinstance(table, dict) else ():
-                table[key] = table[key].lower() if isinstance(table[key], str) else table[key]
 
 
 def _refuse_rebuilding(
@@ -337,50 +305,12 @@ def _refuse_rebuilding(
         )
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text: save it with that encoding") from None
-    except tomllib.TOMLDecodeError as error:
-        hint = WINDOWS_PATHS if re.search(r"\\|hex value", str(error)) else ""
-        hint = hint or " (it has no-break spaces: replace them)" * ("\xa0" in path.read_text("utf-8-sig"))
-        raise ValueError(f"{path} is not valid TOML: {error}{hint}") from None
-
-
-def _find(campaign: str | Path) -> Path:
+def _find(campaign: str | Path) -> tuple[str, Path]:
+    """A campaign's name and its file."""
     builtin = builtin_campaigns()
-    if isinstance(campaign, str) and campaign in builtin:
-        return builtin[campaign]
-    if not Path(campaign).is_file():
-        advice = did_you_mean(str(campaign), list(builtin)) or "; see `masklab list`"
-        raise ValueError(f"{campaign} is neither a file nor a built-in campaign{advice}")
-    return Path(campaign)
-
-
-def _validate(document: Mapping[str, Any], origin: str) -> Campaign:
-    try:
-        return msgspec.convert(document, Campaign, strict=False)
-    except msgspec.ValidationError as error:
-        raise ValueError(f"{origin}: {_explain(str(error))}") from None
-
-
-def _explain(message: str) -> str:
-    """Put a validation error in the terms of a TOML file, with the choices where there are some."""
-    problem, _, place = message.partition(" - at `$.")
-    place = place.rstrip("`")
-    table, _, key = re.sub(r"\[\d+]", "", place).partition(".")
-    fields = {field.name: field.type for field in msgspec.structs.fields(TABLES.get(table, Campaign))}
-    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem):
-        advice = did_you_mean(unknown[1], list(fields)) or f"; the keys here are {', '.join(fields)}"
-        problem = f"unknown key `{unknown[1]}`{advice}"
-    elif problem.startswith("Invalid enum value"):
-        choices = re.findall(r"'(.*?)'", str(fields[key]))
-        problem = f"{problem.removeprefix('Invalid enum value ')} is not one of {', '.join(choices)}"
-    problem = problem.replace("Object missing required field", "missing key").replace(" | null", "")
-    return f"{place}: {problem}" if place else problem
-
-
-def did_you_mean(word: str, choices: list[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), choices, n=1)
-    return f"; did you mean `{close[0]}`?" if close else ""
+    if campaign not in builtin and Path(campaign).is_file():
+        return Path(campaign).stem, Path(campaign)
+    if isinstance(campaign, str) and (name := spelled(campaign, builtin)) in builtin:
+        return name, builtin[name]
+    advice = did_you_mean(str(campaign), builtin) or "; see `masklab list`"
+    raise ValueError(f"{campaign} is neither a file nor a built-in campaign{advice}")

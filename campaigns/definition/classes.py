@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .campaign import Campaign, Value
+from .spelling import read_text
 
 FIXED, RANDOM = 0, 1
 
@@ -100,14 +101,14 @@ def plugin(reference: str) -> Callable[..., Any]:
     if not Path(file).is_file():
         raise ValueError(f'{reference} is not "file.py:function" with a file that exists')
     with blaming(file):
-        function: Callable[..., Any] | None = _run(file, Path(file).read_bytes()).get(name)
+        function: Callable[..., Any] | None = _run(file, read_text(Path(file))).get(name)
     if not callable(function):
         raise ValueError(f"{file} defines no function `{name}`")
     return function
 
 
 @functools.lru_cache(maxsize=16)
-def _run(file: str, _content: bytes) -> dict[str, Any]:
+def _run(file: str, _content: str) -> dict[str, Any]:
     return runpy.run_path(file)
 
 

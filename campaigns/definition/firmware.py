@@ -17,8 +17,9 @@ from ...target import build as builder
 from ...target.build import FAMILIES, SOURCES, Config, Image, family_of
 from ..git import git
 from .calling import convention_of, require_functions
-from .campaign import Campaign, Target, portable_path, scheme_named
+from .campaign import Campaign, Target, scheme_named
 from .packing import size_in_words
+from .spelling import WINDOWS_PATHS, portable_path
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,10 @@ def _run_build(command: list[str], folder: Path) -> None:
     )
     if done.returncode:
         last = "\n".join(done.stdout.splitlines()[-20:])
-        raise ValueError(f"`{shlex.join(command)}` failed with status {done.returncode}:\n{last}")
+        hint = "" if "".join(command).isprintable() else f" (it has a control character: {WINDOWS_PATHS})"
+        raise ValueError(
+            f"`{shlex.join(command)}` failed with status {done.returncode}{hint}:\n{last}".strip()
+        )
 
 
 def _config(target: Target, offered: dict[str, str]) -> Config:

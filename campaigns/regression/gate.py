@@ -9,6 +9,7 @@ from ...reports.folder import publish
 from ...reports.gate_pages import GATE_FILES, write_gate
 from ...reports.regression import Change, Comparison, Gate, Record, worst_outcome
 from ..cluster import Cluster
+from ..definition.spelling import read_text
 from .compare import compare
 from .measure import with_faint_leaks
 from .suite import load_suite, picked
@@ -93,7 +94,7 @@ def _read_baseline(path: Path) -> dict[str, Record]:
     if not path.exists():
         return {}
     try:
-        stored = msgspec.json.decode(path.read_bytes(), type=Baseline)
+        stored = msgspec.json.decode(read_text(path), type=Baseline)
         if stored.format != BASELINE_FORMAT:
             raise ValueError(f"it has format {stored.format}, and this masklab reads {BASELINE_FORMAT}")
         return {name: msgspec.json.decode(raw, type=Record) for name, raw in stored.runs.items()}

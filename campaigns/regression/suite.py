@@ -14,7 +14,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from ..definition.campaign import Campaign, Options, Table, builtin_campaigns, load, portable_path, read_toml
+from ..definition.campaign import Campaign, Options, Table, builtin_campaigns, load
+from ..definition.spelling import did_you_mean, portable_path
+from ..definition.tables import convert, read_toml
 from ..git import repository_of
 
 DEFAULT = Path("regression/commit.toml")
@@ -25,7 +27,8 @@ LIST_VALUED = ("window", "points")
 SWITCHES = ("early_abort", "low_memory")
 OPTIONS = [name for name in Options.__annotations__ if name not in ("board", "masks")]
 
-Fraction = Annotated[float, Meta(ge=0, le=100)]
+Fraction = Annotated[float, Meta(ge=0, lt=1)]
+"""Below 1, so that a 5 meant as per cent cannot let six times the cycles pass."""
 
 
 class Margins(Table, frozen=True):
@@ -92,10 +95,7 @@ def load_suite(file: str | Path | None = None, seed: int | None = None) -> Suite
     """Read a suite, by default `regression/commit.toml` in the working directory or the nearest above it."""
     path = Path(file or _default_suite()).resolve()
     root = repository_of(path) or repository_of(Path.cwd()) or Path.cwd()
-    try:
-        parsed = msgspec.convert(read_toml(path), SuiteFile, strict=False)
-    except msgspec.ValidationError as error:
-        raise ValueError(f"{path} is not a suite: {str(error).replace('$.', '')}") from None
+    parsed = convert(read_toml(path), SuiteFile, str(path))
 
     entries: list[Entry] = []
     for number, table in enumerate(parsed.run, 1):
@@ -130,10 +130,10 @@ def _default_suite() -> Path:
 
 
 def _expand(table: dict[str, Any], folder: Path) -> Iterator[Entry]:
-    if unknown := table.keys() - {"campaigns", "except", *OPTIONS}:
-        raise ValueError(
-            f"unknown key `{min(unknown)}`; the keys are campaigns, except, {', '.join(OPTIONS)}"
-        )
+    keys = ["campaigns", "except", *OPTIONS]
+    if unknown := table.keys() - keys:
+        advice = did_you_mean(min(unknown), keys) or f"; the keys are {', '.join(keys)}"
+        raise ValueError(f"unknown key `{min(unknown)}`{advice}")
     axes = {key: _choices(key, value) for key, value in table.items()}
     included, excluded = (_campaigns(axes.pop(key, []), folder) for key in ("campaigns", "except"))
     if not included.keys() - excluded.keys():

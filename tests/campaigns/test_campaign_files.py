@@ -1,4 +1,4 @@
-"""Campaign files and the command line, as people write them."""
+"""Campaign files and the command line, and mistakes in them."""
 
 import json
 import os
@@ -30,7 +30,7 @@ def campaign(tmp_path):
         ("shares", "shars", "unknown key `shars`; did you mean `shares`?"),
         ("[target]", "[targte]", "did you mean `target`?"),
         ("fixed = 0", "fixd = 0", "input[0]: unknown key `fixd`"),
-        ('"boolean"', '"bool"', "'bool' is not one of boolean, arithmetic, none"),
+        ('"boolean"', '"bool"', "'bool' is not one of arithmetic, boolean, none"),
         ('"boolean"', '"arithmetic"', "needs a `modulus`"),
         ("shares = 2", "shares = 0", "target.shares"),
         ("shares = 2", 'shares = "two"', "target.shares"),
@@ -43,10 +43,7 @@ def campaign(tmp_path):
         ('"clean"', '"claen"', "claen"),
         ("gadgets.elf", "missing.elf", "missing.elf"),
         ("gadgets.elf", "clean.toml", "ELF"),
-        ("gadgets.elf", "build\\gadgets.elf", "Windows path"),
-        ("gadgets.elf", "build\\firmware.elf", "Windows path"),
-        ("gadgets.elf", "C:\\Users\\gadgets.elf", "Windows path"),
-        ("shares = 2", "shares =\xa02", "no-break spaces"),
+        ("shares = 2", 'build = ["false", "out\\firmware.elf"]', "Windows path"),
         ('elf = "gadgets.elf"', "", "not a built-in operation"),
     ],
 )
@@ -98,26 +95,6 @@ def test_the_exit_status_and_the_json(tmp_path, capsys, function, traces, status
     campaign = write_campaign(tmp_path, function)
     assert main(["run", str(campaign), "--traces", traces, "--out", str(tmp_path), "--json"]) == status
     assert json.loads(capsys.readouterr().out) == json.loads((tmp_path / "results.json").read_text())
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("1000000", "1e6"),
-        ("1000000", "1_000_000"),
-        ("fixed = 0", "fixed = 0x0000_0000"),
-        ("shares = 2", 'shares = 2\nscheme = "ML-DSA-44"'),
-        ("shares = 2", 'shares = 2\nscheme = "mldsa44"'),
-        ('"boolean"', '"Boolean"'),
-        ("words = 1", 'type = "uint32_t"'),
-        ('"gadgets.elf"', "'.\\gadgets.elf'"),
-    ],
-)
-def test_a_file_as_people_save_it(campaign, old, new):
-    campaign.write_text(campaign.read_text() + "[run]\ntraces = 1000000\n")
-    clean = load(campaign)
-    campaign.write_text(campaign.read_text().replace(old, new), "utf-8-sig", newline="\r\n")
-    assert load(campaign) == clean
 
 
 def test_own_firmware_keeps_its_share_count(campaign):

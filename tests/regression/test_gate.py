@@ -248,7 +248,7 @@ def test_matrices_and_patterns(project):
         ("suite", "2000", "-1", "run.traces"),
         ("suite", "*.toml", "gone.toml", "matches no"),
         ("suite", "../lab/*.toml", "mldsa/cs1", "matches no built-in leakage test"),
-        ("suite", "[[run]]", "[[runs]]", "not a suite"),
+        ("suite", "[[run]]", "[[runs]]", "did you mean `run`"),
         ("suite", "[[run]]", 'sources = "."\n[[run]]', "copy of masklab's target"),
         ("suite", "traces", 'compiler = "clang"\ntraces', "cannot change the firmware"),
         ("campaign", "[[output]]", '[run]\nmasks = "off"\n[[output]]', "masks on"),
