@@ -9,3 +9,10 @@ def positive_setting(name: str) -> int | None:
     if text and not (text.isdecimal() and int(text) > 0):
         raise ValueError(f"{name} must be a positive integer, not {text!r}")
     return int(text) if text else None
+
+
+def cores() -> int:
+    """How many threads to use: `MASKLAB_THREADS`, or one for each core that this process may run on."""
+    if chosen := positive_setting("MASKLAB_THREADS"):
+        return chosen
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from ...analysis.modular import Candidates
+from ..environment import cores
 from ..parameters.mldsa import PARAMETERS, Parameters
-from ..sources.bench import cores
 from ..sources.source import progress_bar
 from . import ring
 from .products import GHOSTS, STANDS_OUT, Reals, Searcher, Window, deviations, read_windows

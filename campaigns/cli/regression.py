@@ -23,6 +23,7 @@ ONLY = {"--only": option("only the runs with this in their names; * matches anyt
         "--baseline": option("the baseline (NAME.baseline.json, beside NAME.toml)", Path, metavar="FILE"),
         "--accept": switch("make these results the baseline, leaks included"),
         "--fresh": switch("run again what the cache holds"),
+        "--jobs": option("how many runs at once (as cores and memory allow)", int, metavar="N"),
         "--markdown": switch("print the Markdown summary, with its table of verdicts"),
         "--seed": SETTINGS["--seed"],
     }

@@ -18,7 +18,7 @@ from ...analysis.ttest import Welch
 from ...analysis.tuples import count_tuples, tuple_blocks
 from ...capture.batch import Batch
 from ...reports.results import PairMap
-from ..sources.bench import cores
+from ..environment import cores
 from .evidence import Family, Groups, Indices, Sizes, shown
 from .survey import Survey
 from .tally import FIXED_TRACES, LABELS, RANDOM_TRACES, Labels

@@ -1,6 +1,7 @@
 """`masklab regress`: a suite against its committed baseline."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -11,8 +12,9 @@ from ...reports.regression import Change, Comparison, Gate, Record, worst_outcom
 from ..cluster import Cluster
 from ..definition.spelling import read_text
 from .compare import compare
+from .jobs import spread
 from .measure import with_faint_leaks
-from .suite import load_suite, picked
+from .suite import Entry, load_suite, picked
 
 BASELINE_FORMAT = 1
 NO_BASELINE = Change("doubt", "The baseline has no such run: look at it, then use --accept.")
@@ -33,6 +35,7 @@ def regress(
     only: Sequence[str] = (),
     seed: int | None = None,
     fresh: bool = False,
+    jobs: int | None = None,
     progress: bool = False,
     cluster: Cluster = None,
     each: Callable[[Comparison], None] = lambda _: None,
@@ -43,7 +46,8 @@ def regress(
     'passed'
 
     The baseline of `NAME.toml` is `NAME.baseline.json`. `accept` rewrites it, unless a run is in doubt.
-    `only` picks runs by parts of their names, and `fresh` ignores the cache. `each` gets each run as it ends.
+    `only` picks runs by parts of their names, and `fresh` ignores the cache. `jobs` says how many runs of
+    built-in firmware go at once. `each` gets each run as it ends.
     """
     for name in GATE_FILES:  # an earlier pass must not outlive a run that ends in an error
         Path(out, name).unlink(missing_ok=True)
@@ -52,21 +56,20 @@ def regress(
     records, entries = _read_baseline(path), loaded.chosen(only)
     Path(out).mkdir(parents=True, exist_ok=True)
 
-    runs = []
-    for entry in entries:
-        run = compare(
-            entry,
-            records.get(entry.name),
-            loaded.margins,
-            loaded.root,
-            fresh=fresh,
-            progress=progress,
-            cluster=cluster,
-        )
-        if run.before is None and not accept:
-            run.changes.append(NO_BASELINE)
-        runs.append(run)
-        each(run)
+    margins, root = loaded.margins, loaded.root
+
+    def held(entry: Entry, progress: bool) -> Comparison:
+        before = records.get(entry.name)
+        return compare(entry, before, margins, root, fresh=fresh, progress=progress, cluster=cluster)
+
+    ended = {}
+    with closing(spread(held, entries, jobs if cluster is None else 1, progress=progress)) as ending:
+        for run in ending:
+            if run.before is None and not accept:
+                run.changes.append(NO_BASELINE)
+            ended[run.name] = run
+            each(run)
+    runs = [ended[entry.name] for entry in entries]
     in_suite = {entry.name for entry in loaded.entries}
     dropped = [name for name in picked(sorted({*records, *in_suite}), only) if name not in in_suite]
     runs += [Comparison(name=name, before=records[name], after=None, changes=[DROPPED]) for name in dropped]

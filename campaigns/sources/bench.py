@@ -1,6 +1,5 @@
 """A campaign on a board, as a source of traces."""
 
-import os
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -14,7 +13,7 @@ from ..definition import stimuli
 from ..definition.campaign import Campaign
 from ..definition.classes import cases_of
 from ..definition.firmware import Firmware, firmware_of
-from ..environment import positive_setting
+from ..environment import cores
 from ..scrutiny.blind_spots import blind_spots
 from ..scrutiny.explanation import Explainer
 from ..scrutiny.generators import with_masks_off
@@ -29,13 +28,6 @@ LANES = 512
 """The simulator runs so many traces in lockstep."""
 CHECKED_A_BLOCK = 256
 """The simulator cannot drop or garble a trace, so a part of each block is held to the reference."""
-
-
-def cores() -> int:
-    """How many threads to use: `MASKLAB_THREADS`, or one for each core that this process may run on."""
-    if chosen := positive_setting("MASKLAB_THREADS"):
-        return chosen
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Bench:

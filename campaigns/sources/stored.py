@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ...analysis.tiles import BadSample
 from ...capture.batch import Batch, Sink
 from ...capture.files import TraceFile
+from ..environment import cores
 from ..evaluation import rare_paths
-from .bench import cores
 from .places import Places
 from .processing import Processing, processed
 from .recording import Log, Recording

@@ -262,3 +262,14 @@ def test_bad_input(accepted, capsys, file, old, new, said):
     assert main(["regress"]) == 2
     assert said in capsys.readouterr().err
     assert not list((accepted.root / "out/regression").iterdir())
+
+
+def test_runs_in_other_processes_give_the_same_gate(tmp_path):
+    suite = tmp_path / "suite.toml"
+    suite.write_text('[[run]]\ncampaigns = ["mldsa/shift-mod", "mldsa/mod-switch"]\ntraces = 2000\n')
+    assert regress(suite, tmp_path, accept=True, fresh=True, jobs=1).accepted
+    gate = regress(suite, tmp_path, fresh=True, jobs=2)
+    assert [run.name for run in gate.runs] == ["mldsa/shift-mod shares=2", "mldsa/mod-switch shares=2"]
+    assert all(run.after == run.before and not run.cached for run in gate.runs)
+    with pytest.raises(ValueError, match="jobs must be at least 1"):
+        regress(suite, tmp_path, jobs=0)
