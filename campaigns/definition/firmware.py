@@ -135,10 +135,9 @@ def _run_build(command: list[str], folder: Path) -> None:
     )
     if done.returncode:
         last = "\n".join(done.stdout.splitlines()[-20:])
-        hint = "" if "".join(command).isprintable() else f" (it has a control character: {WINDOWS_PATHS})"
-        raise ValueError(
-            f"`{shlex.join(command)}` failed with status {done.returncode}{hint}:\n{last}".strip()
-        )
+        line = shlex.join(command)
+        shown = f"`{line}`" if line.isprintable() else f"{line!r} ({WINDOWS_PATHS})"
+        raise ValueError(f"{shown} failed with status {done.returncode}:\n{last}".strip())
 
 
 def _config(target: Target, offered: dict[str, str]) -> Config:
