@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import probe
 import pytest
 from hypothesis import settings
 
@@ -14,3 +15,8 @@ def shared():
     if not (folder / "vectors").is_dir():
         pytest.skip("needs the public test data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def probe_sources(tmp_path_factory):
+    return probe.copy_sources(tmp_path_factory.mktemp("probe"))

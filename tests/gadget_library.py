@@ -67,6 +67,7 @@ class Host:
     def __init__(self, sources, shares):
         config = Config(shares=shares, operations=("gadget",), optimisation="-O0")
         self.shares = shares
+        self.lanes = 32 * (8 if shares <= 4 else 4 if shares <= 8 else 2)  # of SLICED_WORDS
         self.rng = np.random.default_rng(shares)
         self._path = str(build_host(config, sources, sanitize=True))
         self._worker = subprocess.Popen(
@@ -77,7 +78,10 @@ class Host:
         )
         self.call("rng_seed", shares)
 
-    def close(self):
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
         self._worker.communicate()
         assert self._worker.returncode == 0
 
@@ -117,3 +121,17 @@ def total(shares, modulus):
 
 def xor(shares):
     return np.bitwise_xor.reduce(shares).astype(np.int64)
+
+
+def leaves_nothing_in_the_core(simulator, rows, call, following):
+    """Whatever `call` handled, the registers and every sample of the next, public, call are the same."""
+
+    def varying_samples(*calls):
+        varies = []
+        outcome = simulator.run(
+            list(rows), 0, lambda tile: varies.append(np.ptp(tile.samples, axis=0) > 0), calls=calls
+        )
+        return np.concatenate(varies).sum(), outcome.registers
+
+    (alone, registers), (followed, _) = varying_samples(call), varying_samples(call, following)
+    return followed == alone > 0 and not np.ptp(registers, axis=0).any()

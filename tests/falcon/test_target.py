@@ -1,11 +1,10 @@
 """Falcon on the simulated STM32F4: the command line, the campaigns, and what signing reveals and leaves."""
 
 import json
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
+from declassification import callers, functions_listed, values_listed
 from pqcrypto.sign import falcon_512
 
 from masklab.campaigns import keygen, run, sign, verify
@@ -13,7 +12,7 @@ from masklab.campaigns.cli import main
 from masklab.campaigns.definition.campaign import load
 from masklab.capture.board import Operation
 from masklab.capture.simulator import Simulator
-from masklab.target.build import SOURCES, Config, build
+from masklab.target.build import Config, build
 
 PUBLIC_KEY, KEY = falcon_512.generate_keypair()
 FLASH, SRAM, SRAM_WORDS = 0x08000000, 0x20000000, 32768
@@ -88,18 +87,6 @@ def test_signing_leaves_no_share_behind():
 
 
 def test_the_manual_and_the_campaign_list_each_value_that_is_revealed():
-    manual = (Path(__file__).parents[2] / "docs/falcon.md").read_text("utf-8")
-    rows = manual.partition("| Declassified |")[2].partition("\n\n")[0].splitlines()[2:]
-    values, _, functions = zip(
-        *([cell.strip(" `") for cell in row.split("|")[1:4]] for row in rows), strict=True
-    )
-    function = re.compile(r"^\w[^\n;(]*\b(\w+)\([^;{]*\{(.*?)^\}", re.MULTILINE | re.DOTALL)
-    sites = [
-        name
-        for file in (SOURCES / "falcon").glob("*.c")
-        for name, body in function.findall(file.read_text("utf-8"))
-        for _ in re.findall(r"(unmask\w*|declassify|falcon_reveal_at_most)\(", body)
-        if name != "falcon_reveal_at_most"
-    ]
-    assert sorted(sites) == sorted(functions)
-    assert [each.lower() for each in values] == load("falcon/sign-toy").substituted
+    sites = callers(r"\w*unmask\w*|declassify|falcon_reveal_at_most", "falcon")
+    assert [name for name in sites if name != "falcon_reveal_at_most"] == functions_listed("falcon.md")
+    assert load("falcon/sign-toy").substituted == values_listed("falcon.md")

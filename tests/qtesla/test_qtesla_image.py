@@ -1,11 +1,10 @@
 """qTESLA on the simulated STM32F4: its assembly, its commands, what it leaves in RAM and what it reveals."""
 
 import json
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
+from declassification import callers, functions_listed, values_listed
 from qtesla.library import Library, workspace_words
 
 from masklab.campaigns import keygen, run, sign, verify
@@ -13,7 +12,7 @@ from masklab.campaigns.cli import main
 from masklab.campaigns.definition.campaign import load
 from masklab.capture.board import Operation
 from masklab.capture.simulator import Call, Input, Output, Simulator
-from masklab.target.build import SOURCES, Config, build
+from masklab.target.build import Config, build
 
 SEED = bytes(range(32))
 SRAM, SRAM_WORDS = 0x20000000, 32768
@@ -97,17 +96,8 @@ def test_a_conversion_is_clean_with_masks_and_leaks_without(tmp_path, name):
 
 
 def test_the_manual_lists_every_unmasking_and_the_campaigns_substitute_those():
-    manual = (Path(__file__).parents[2] / "docs/qtesla.md").read_text("utf-8")
-    rows = manual.partition("| Declassified |")[2].partition("\n\n")[0].splitlines()[2:]
-    table = [[cell.strip(" `") for cell in row.split("|")[1:4]] for row in rows]
-    function = re.compile(r"^\w[^\n;(]*\b(\w+)\([^;{]*\{(.*?)^\}", re.MULTILINE | re.DOTALL)
-    sites = [
-        name
-        for file in (SOURCES / "qtesla").glob("*.c")
-        for name, body in function.findall(file.read_text("utf-8"))
-        for _ in re.findall(r"\b(?:unmask_\w+|declassify|sliced_reveal_all|sliced_check_passed)\(", body)
-    ]
-    assert sorted(sites) == sorted(name for *_, name in table)
+    sites = callers(r"unmask_\w+|declassify|sliced_reveal_all|sliced_check_passed", "qtesla")
+    assert sites == functions_listed("qtesla.md")
     for campaign, occasions in ("keygen", "Key generation"), ("sign", "Signing|import"):
-        listed = [value.lower() for value, when, _ in table if re.search(occasions, when)]
-        assert [value.lower() for value in load(f"qtesla/{campaign}").substituted] == listed
+        substituted = [value.lower() for value in load(f"qtesla/{campaign}").substituted]
+        assert substituted == values_listed("qtesla.md", occasions)

@@ -1,54 +1,32 @@
 """The firmware, the signer's campaigns and the manual must agree on what leaves the masks."""
 
-import re
-from pathlib import Path
-
 import pytest
+from declassification import callers, functions_listed, values_listed
 
 from masklab.campaigns import run
 from masklab.campaigns.definition.campaign import builtin_campaigns, load
-from masklab.target.build import SOURCES
 
-MANUAL = Path(__file__).parents[2] / "docs/library.md"
-
-
-@pytest.fixture(scope="module")
-def table():
-    """Each row's value, occasion and functions."""
-    rows = MANUAL.read_text("utf-8").partition("| Declassified |")[2].partition("\n\n")[0].splitlines()[2:]
-    return [[cell.strip() for cell in row.split("|")[1:4]] for row in rows]
-
-
-def callers(callee):
-    """The library's functions that call it, once for each call."""
-    files = [file for folder in ("masking", "mldsa") for file in (SOURCES / folder).glob("*.c")]
-    function = re.compile(r"^\w[^\n;(]*\b(\w+)\([^;{]*\{(.*?)^\}", re.MULTILINE | re.DOTALL)
-    return sorted(
-        name
-        for file in files
-        for name, body in function.findall(file.read_text("utf-8"))
-        for _ in re.findall(rf"\b{callee}\(", body)
-    )
+MANUAL, FOLDERS = "library.md", ("masking", "mldsa")
 
 
 def test_only_unmasking_declassifies():
-    assert callers("declassify") == ["unmask_arithmetic", "unmask_boolean"]
+    assert callers("declassify", *FOLDERS) == ["unmask_arithmetic", "unmask_boolean"]
 
 
-def test_each_unmasking_has_one_row_in_the_manual(table):
-    assert callers("mldsa_decompose_mod") == []  # so the signer never reaches high_bits_mod
-    sites = [name for name in callers(r"unmask_\w+") if name != "high_bits_mod"]
-    sites += ["reveal_at_least"] * (len(callers("reveal_at_least")) - 1)  # it has a row for each use
-    assert sorted(sites) == sorted(name for *_, names in table for name in re.findall(r"`(\w+)`", names))
+def test_each_unmasking_has_one_row_in_the_manual():
+    assert callers("mldsa_decompose_mod", *FOLDERS) == []  # so the signer never reaches high_bits_mod
+    sites = [name for name in callers(r"unmask_\w+", *FOLDERS) if name != "high_bits_mod"]
+    sites += ["reveal_at_least"] * (len(callers("reveal_at_least", *FOLDERS)) - 1)  # a row for each use
+    assert sorted(sites) == functions_listed(MANUAL)
 
 
 @pytest.mark.parametrize(
     ("campaign", "occasions"),
-    [("keygen", ("Key generation",)), ("sign", ("Import", "Signing")), ("sign-retry", ("Import", "Signing"))],
+    [("keygen", "^Key generation"), ("sign", "^(Import|Signing)"), ("sign-retry", "^(Import|Signing)")],
 )
-def test_a_campaign_substitutes_the_manuals_values(table, campaign, occasions):
-    listed = [value.lower() for value, when, _ in table if when.startswith(occasions)]
-    assert [value.lower() for value in load(f"mldsa/{campaign}").substituted] == listed
+def test_a_campaign_substitutes_the_manuals_values(campaign, occasions):
+    substituted = [value.lower() for value in load(f"mldsa/{campaign}").substituted]
+    assert substituted == values_listed(MANUAL, occasions)
 
 
 def test_the_report_lists_what_was_substituted(tmp_path):

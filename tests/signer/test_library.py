@@ -25,15 +25,12 @@ from signer.library import (
     SMALL_WORKSPACE,
     TOO_MANY_ATTEMPTS,
     Library,
-    Source,
     buffer,
     message,
     status_of,
     xor,
 )
-
-SEED = bytes(range(32))
-HELLO = message(b"hello")
+from signer.samples import HELLO, SEED, Generator, with_t0
 
 
 @pytest.fixture
@@ -161,12 +158,6 @@ def test_every_value_out_of_range_is_refused_wherever_it_is(lib, number):
             assert any(lib.key) == (field <= limit)
 
 
-def with_t0(raw, magnitude):
-    """An ML-DSA-44 key whose t0 is plus or minus this throughout."""
-    fields = 2**12 + magnitude * np.random.default_rng(0).choice([-1, 1], (1024, 1))
-    return raw[:896] + np.packbits(fields >> np.arange(13) & 1, bitorder="little").tobytes()
-
-
 def test_attempts_with_too_many_hints_are_rejected_and_not_for_ever():
     lib, raw = Library(1), reference(44).key_derive(SEED)[1]
     large = with_t0(raw, 3300)
@@ -218,23 +209,6 @@ def test_bad_arguments_are_refused(lib):
     assert status_of(lib.sign, 44, key, HELLO, spare=0, short=1) == SMALL_WORKSPACE
     assert status_of(lib.verify, 44, public_key, HELLO, signature, short=1) == SMALL_WORKSPACE
     assert status_of(lib.keygen, 44, short=1) == SMALL_WORKSPACE
-
-
-class Generator:
-    """The library's usual source until call number `breaks_at`. It then fails once, or sticks for good."""
-
-    def __init__(self, lib, breaks_at=None, stuck=None):
-        self.calls, self.breaks_at, self.stuck = 0, breaks_at, stuck
-        self.sound = Source(("rng_fill", lib.c))
-        lib.c.rng_seed(ctypes.c_uint64(1))
-        lib.source = Source(self.fill)
-
-    def fill(self, state, out, count):
-        self.calls += 1
-        if self.stuck is not None and self.calls >= self.breaks_at:
-            ctypes.memset(out, self.stuck, 4 * count)
-            return 0
-        return self.sound(state, out, count) or self.calls == self.breaks_at
 
 
 @pytest.mark.parametrize("stuck", [None, 0x00, 0x5A, 0xFF])

@@ -14,8 +14,7 @@ from signer.library import (
     Library,
     status_of,
 )
-from signer.test_library import HELLO, SEED, Generator, with_t0
-from signer.test_scheme import quick_message
+from signer.samples import HELLO, SEED, Generator, quick_message, with_t0
 
 from masklab.campaigns import schemes
 

@@ -5,14 +5,13 @@ import hashlib
 
 import pytest
 from dilithium_py import ml_dsa
-from signer import library, vectors
-from signer.library import Library
+from signer import vectors
+from signer.samples import SEED, quick_message
 
 from masklab.campaigns import schemes
 from masklab.campaigns.schemes.mldsa import MAX_TARGET_MESSAGE
 from masklab.target.build import Config, build
 
-SEED = bytes(range(32))
 PUBLIC_KEY, KEY = ml_dsa.ML_DSA_44.key_derive(SEED)
 
 
@@ -68,17 +67,6 @@ def test_a_message_may_be_longer_than_the_ram(size):
     signed = schemes.sign(KEY, message, shares=1, context=b"c", nonce="deterministic")
     assert signed.signature == ml_dsa.ML_DSA_44.sign(KEY, message, b"c", deterministic=True)
     assert signed.cost.ram_bytes < 64 * 1024
-
-
-def quick_message(number):
-    """One that the key from SEED signs at the first attempt."""
-    lib = Library(1)
-    key, _ = lib.keygen(number, SEED)
-    for text in (bytes([i]) for i in range(256)):
-        lib.sign(number, key, library.message(text), library.DETERMINISTIC)
-        if lib.attempts.value == 1:
-            return text
-    raise AssertionError
 
 
 @pytest.mark.parametrize(("name", "shares"), [("ml-dsa-65", 4), ("ml-dsa-87", 4), ("ml-dsa-44", 8)])

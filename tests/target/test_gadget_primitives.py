@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from gadget_library import Host, Q, copy_gadget_sources
+from gadget_library import Host, Q, leaves_nothing_in_the_core
 
 from masklab.capture.board import Operation
 from masklab.capture.simulator import Call, Input, Output, Simulator
@@ -73,20 +73,14 @@ RETURNING = {"row_to_residues": 2**32 - 1, "row_repeats": 1}
 
 
 @pytest.fixture(scope="module")
-def sources(tmp_path_factory):
-    return copy_gadget_sources(tmp_path_factory.mktemp("primitives"))
+def twin(gadget_sources):
+    with Host(gadget_sources, 2) as host:
+        yield host
 
 
 @pytest.fixture(scope="module")
-def twin(sources):
-    host = Host(sources, 2)
-    yield host
-    host.close()
-
-
-@pytest.fixture(scope="module")
-def simulator(sources):
-    elf = build(Config(operations=("gadget",)), sources).elf
+def simulator(gadget_sources):
+    elf = build(Config(operations=("gadget",)), gadget_sources).elf
     return Simulator(Operation(elf, "row_copy", (WORDS,) * 4, (WORDS,) * 2))
 
 
@@ -141,21 +135,11 @@ def test_assembly_equals_its_twin(simulator, twin, name, arguments, bound, const
 @pytest.mark.parametrize("count", [2, 16])
 @pytest.mark.parametrize("name", sorted({case[0] for case in CASES} - set(RETURNING)))
 def test_a_primitive_leaves_nothing_in_the_core(simulator, name, count):
-    """Whatever it handled, the registers and every sample of the next, public, call are the same."""
     _, arguments, bound, constants = next(case for case in reversed(CASES) if case[0] == name)
     rows = make_rows(np.random.default_rng(count), 32, bound, constants)
     call = simulated_call(name, arguments, count, Input)
     following = Call("op_mod_switch", (Output(0), Output(1)))
-    assert not np.ptp(simulator.run(list(rows), 0, None, calls=[call]).registers, axis=0).any()
-
-    def varying(calls):
-        counts = []
-        simulator.run(
-            list(rows), 0, lambda tile: counts.append(np.ptp(tile.samples, axis=0) > 0), calls=calls
-        )
-        return np.concatenate(counts).sum()
-
-    assert varying([call, following]) == varying([call]) > 0
+    assert leaves_nothing_in_the_core(simulator, rows, call, following)
 
 
 OPERATIONS = {
@@ -176,10 +160,10 @@ VECTOR = 67
 @pytest.mark.parametrize(
     ("compiler", "optimisation"), [("gcc", "-O2"), ("gcc", "-Os"), ("gcc", "-O3"), ("clang", "-O2")]
 )
-def test_compiled_code_never_touches_a_share(sources, compiler, optimisation):
+def test_compiled_code_never_touches_a_share(gadget_sources, compiler, optimisation):
     """With the same secret and masks, another sharing changes samples only inside assembly."""
     config = Config(shares=3, operations=("gadget",), compiler=compiler, optimisation=optimisation)
-    elf, rng = build(config, sources).elf, np.random.default_rng(0)
+    elf, rng = build(config, gadget_sources).elf, np.random.default_rng(0)
     simulator = Simulator(Operation(elf, "op_zero_test", (3 * VECTOR,) * 2, (3 * VECTOR,) * 2))
     assert set(operations(elf)) == set(OPERATIONS)
 

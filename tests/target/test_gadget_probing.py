@@ -9,7 +9,6 @@ import itertools
 
 import numpy as np
 import pytest
-from gadget_library import copy_gadget_sources
 
 from masklab.target.build import Config, build_host
 
@@ -31,10 +30,9 @@ class Ring(ctypes.Structure):
 
 
 @pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    sources = copy_gadget_sources(tmp_path_factory.mktemp("probing"))
+def library(gadget_sources):
     return lambda shares: ctypes.CDLL(
-        build_host(Config(shares=shares, operations=("gadget",), optimisation="-O0"), sources)
+        build_host(Config(shares=shares, operations=("gadget",), optimisation="-O0"), gadget_sources)
     )
 
 

@@ -3,25 +3,13 @@
 import numpy as np
 import pytest
 from dilithium_py.utilities.utils import decompose
-from gadget_library import MASKS, Host, Q, copy_gadget_sources, total, xor
+from gadget_library import MASKS, Q, total, xor
 
 SETS = {
     "mldsa_params_44": (2**17, (Q - 1) // 88, 78),
     "mldsa_params_65": (2**19, (Q - 1) // 32, 196),
     "mldsa_params_87": (2**19, (Q - 1) // 32, 120),
 }
-
-
-@pytest.fixture(scope="module")
-def sources(tmp_path_factory):
-    return copy_gadget_sources(tmp_path_factory.mktemp("gadgets"))
-
-
-@pytest.fixture(scope="module", params=range(1, 11), ids="{}-shares".format)
-def host(request, sources):
-    host = Host(sources, request.param)
-    yield host
-    host.close()
 
 
 def edges(host, size, count=37):

@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 import pytest
-from gadget_library import Q, copy_gadget_sources
+from gadget_library import Q
 
 from masklab.target.build import Config, build_host
 
@@ -18,9 +18,8 @@ class Masks(ctypes.Structure):
 
 
 @pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    sources = copy_gadget_sources(tmp_path_factory.mktemp("sampler"))
-    return ctypes.CDLL(build_host(Config(operations=("gadget",), optimisation="-O0"), sources))
+def library(gadget_sources):
+    return ctypes.CDLL(build_host(Config(operations=("gadget",), optimisation="-O0"), gadget_sources))
 
 
 class Sampler:

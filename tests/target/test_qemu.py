@@ -52,17 +52,8 @@ class Pipes:
 
 @contextmanager
 def boot(image, *options):
-    command = [
-        "qemu-system-arm",
-        "-M",
-        "netduinoplus2",
-        "-nodefaults",
-        "-display",
-        "none",
-        "-serial",
-        "stdio",
-    ]
-    command += ["-device", f"loader,file={image.hex}", *options]
+    command = ["qemu-system-arm", "-M", "netduinoplus2", "-nodefaults", "-display", "none"]
+    command += ["-serial", "stdio", "-device", f"loader,file={image.hex}", *options]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
         try:
             port = Pipes(process)
@@ -82,13 +73,8 @@ def boot(image, *options):
 
 
 @pytest.fixture(scope="module")
-def sources(tmp_path_factory):
-    return probe.copy_sources(tmp_path_factory.mktemp("probe"))
-
-
-@pytest.fixture(scope="module")
-def image(sources):
-    return build(Config(platform="qemu"), sources)
+def image(probe_sources):
+    return build(Config(platform="qemu"), probe_sources)
 
 
 @pytest.fixture
@@ -112,16 +98,16 @@ def test_the_whole_image_boots_and_names_itself():
     assert operations(image.elf)
 
 
-def test_the_image_for_the_board_reports_a_missing_clock(sources):
-    with boot(build(Config(), sources)) as port, pytest.raises(Fault, match="no clock"):
+def test_the_image_for_the_board_reports_a_missing_clock(probe_sources):
+    with boot(build(Config(), probe_sources)) as port, pytest.raises(Fault, match="no clock"):
         Harness(port).identify()
 
 
 @pytest.mark.parametrize(("compiler", "level"), [("gcc", "-O2"), ("gcc", "-O0"), ("clang", "-Os")])
-def test_records_pass_through_eight_pointers(sources, compiler, level):
+def test_records_pass_through_eight_pointers(probe_sources, compiler, level):
     if not shutil.which(compiler):
         pytest.skip(f"needs {compiler}")
-    image = build(Config(platform="qemu", compiler=compiler, optimisation=level), sources)
+    image = build(Config(platform="qemu", compiler=compiler, optimisation=level), probe_sources)
     x = np.random.default_rng(1).integers(2**32, size=(3, 104), dtype=np.uint32)
     x[1] = 0  # the stuffing's worst case
     with boot(image) as port:

@@ -3,23 +3,9 @@
 import numpy as np
 import pytest
 from dilithium_py.utilities.utils import decompose
-from gadget_library import MASKS, Host, Q, copy_gadget_sources, total, xor
+from gadget_library import MASKS, Q, total, xor
 
 from masklab.campaigns.parameters.mldsa import PARAMETERS
-
-
-@pytest.fixture(scope="module")
-def sources(tmp_path_factory):
-    return copy_gadget_sources(tmp_path_factory.mktemp("sliced"))
-
-
-@pytest.fixture(scope="module", params=range(1, 11), ids="{}-shares".format)
-def host(request, sources):
-    host = Host(sources, request.param)
-    host.words = 8 if host.shares <= 4 else 4 if host.shares <= 8 else 2  # SLICED_WORDS
-    host.lanes = 32 * host.words
-    yield host
-    host.close()
 
 
 def edges(host, size):

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 import pytest
-from gadget_library import Host, copy_gadget_sources
+from gadget_library import Host, leaves_nothing_in_the_core
 
 from masklab.campaigns import run
 from masklab.capture.board import Operation
@@ -18,15 +18,13 @@ GATES = "and", "or", "add", "add_halves", "refresh"
 
 
 @pytest.fixture(scope="module")
-def builds(tmp_path_factory):
-    sources = copy_gadget_sources(tmp_path_factory.mktemp("sliced"))
-
+def simulator_at(gadget_sources):
     @functools.cache
     def simulator(shares):
-        elf = build(Config(shares=shares, operations=("sliced",)), sources).elf
+        elf = build(Config(shares=shares, operations=("sliced",)), gadget_sources).elf
         return Simulator(Operation(elf, "row_copy", (WORDS,) * 5, (WORDS,)))
 
-    return sources, simulator
+    return simulator
 
 
 def cases(shares):
@@ -45,35 +43,23 @@ def buffers(traces):
 
 
 @pytest.mark.parametrize("shares", [3, 5])
-def test_assembly_equals_its_twin(builds, shares):
-    sources, simulator = builds
-    twin = Host(sources, shares)
-    for call in cases(shares):
-        rows = buffers(1)
-        written = [(address, WORDS) for address in simulator(shares).buffers[:2]]
-        *_, out, a = simulator(shares).run(list(rows), 0, None, calls=[call], inspect=written).outputs
-        own = dict(zip((OUT, A, B, R, Y), rows, strict=True))
-        twin.call(call.function, *(own.get(each, each) for each in call.arguments))
-        assert (out == own[OUT]).all(), call
-        assert (a == own[A]).all(), call
-    twin.close()
+def test_assembly_equals_its_twin(simulator_at, gadget_sources, shares):
+    simulator = simulator_at(shares)
+    written = [(address, WORDS) for address in simulator.buffers[:2]]
+    with Host(gadget_sources, shares) as twin:
+        for call in cases(shares):
+            rows = buffers(1)
+            *_, out, a = simulator.run(list(rows), 0, None, calls=[call], inspect=written).outputs
+            own = dict(zip((OUT, A, B, R, Y), rows, strict=True))
+            twin.call(call.function, *(own.get(each, each) for each in call.arguments))
+            assert (out == own[OUT]).all(), call
+            assert (a == own[A]).all(), call
 
 
-def test_a_primitive_leaves_nothing_in_the_core(builds):
-    """Whatever it handled, the registers and every sample of the next, public, call are the same."""
-    simulator, rows = builds[1](3), list(buffers(32))
+def test_a_primitive_leaves_nothing_in_the_core(simulator_at):
     following = Call("row_spread", (Output(0), Output(0), 1))
-
-    def varying(calls):
-        counts = []
-        outcome = simulator.run(
-            rows, 0, lambda tile: counts.append(np.ptp(tile.samples, axis=0) > 0), calls=calls
-        )
-        assert not np.ptp(outcome.registers, axis=0).any()
-        return np.concatenate(counts).sum()
-
     for call in {call.function: call for call in cases(3)}.values():
-        assert varying([call, following]) == varying([call]) > 0, call
+        assert leaves_nothing_in_the_core(simulator_at(3), buffers(32), call, following), call
 
 
 @pytest.mark.parametrize("gadget", ["y", "decompose", "rejection"])
