@@ -31,6 +31,8 @@ class Test(Struct, kw_only=True):
     """Which samples or tuples were tested, in words."""
     detectable_effect: float | None
     """The smallest difference of means, in standard deviations, that is found with `Results.power`."""
+    complete: bool = True
+    """False if a window or a budget left some samples or tuples out."""
 
 
 class Site(Struct, kw_only=True, frozen=True):
@@ -159,6 +161,11 @@ class Results(Struct, kw_only=True, tag_field="kind", tag="leakage-test"):
     notes: list[str]
     provenance: dict[str, str]
     agreements: list[Agreement] = []
+
+    @property
+    def incomplete(self) -> list[Test]:
+        """The tests of claimed orders that left something out."""
+        return [test for test in self.tests if test.order <= self.claimed_order and not test.complete]
 
 
 @dataclass(frozen=True)

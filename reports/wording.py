@@ -33,7 +33,11 @@ def headline(results: AnyResults) -> str:
     shown = min(results.tested_order, results.claimed_order)
     if shown == 0:
         return "No masking is claimed"
-    return f"No leakage detected {_up_to(shown)}{PARTIAL if shown < results.claimed_order else ''}"
+    partial = PARTIAL if shown < results.claimed_order or results.incomplete else ""
+    limits = [f"on some of the {_tuples(test)}" for test in results.incomplete[:1]]
+    limits += ["under the value model"] * (results.model == "value")
+    limits += [f"at a noise of σ = {results.noise:g}"] if results.noise else []
+    return ", ".join([f"No leakage detected {_up_to(shown)}{partial}", *limits])
 
 
 def statement(results: AnyResults) -> str:
@@ -121,8 +125,11 @@ def origin(simulated: bool | None) -> str:
 
 
 def test_name(test: Test) -> str:
-    combined = {1: "single samples", 2: "pairs", 3: "triples"}.get(test.variate, f"{test.variate}-tuples")
-    return f"order {test.order}, {combined}"
+    return f"order {test.order}, {_tuples(test)}"
+
+
+def _tuples(test: Test) -> str:
+    return {1: "single samples", 2: "pairs", 3: "triples"}.get(test.variate, f"{test.variate}-tuples")
 
 
 def test_outcome(test: Test, claimed_order: int) -> str:

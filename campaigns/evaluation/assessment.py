@@ -17,7 +17,8 @@ from .alignment import Alignment
 from .duration import DurationTest
 from .evidence import Evidence, Family, Indices, SingleSamples, Sizes, shown
 from .multivariate import BUDGETS, PairGrid, Plan, Screen, Tuples, plan
-from .survey import survey
+from .stragglers import straggler_tuples, stragglers
+from .survey import Survey, survey
 from .tally import FIXED_TRACES, RANDOM_TRACES, Acquisition, Tally, first_strip
 
 
@@ -61,8 +62,10 @@ class Assessment:
         self.grid: PairGrid | None = None
         self._replays = type(source) is Bench and not source.subject.noise
         """Whether a second pass gets the same traces, a byte a sample."""
+        self._found: Survey | None = None
         if scope.order > 1:
-            found, where = survey(source, scope.choose), scope.where
+            self._found = found = survey(source, scope.choose)
+            where = scope.where
             for order in range(2, min(scope.order, max(BUDGETS)) + 1):
                 self.plans.append(
                     plan(found, order, scope.tuples or (None if where else BUDGETS[order]), where)
@@ -71,6 +74,8 @@ class Assessment:
         share = 1 / len(source.spans) / (1 + len(self.plans))
         self.evidence = {variate: Evidence(share) for variate in range(1, len(self.plans) + 2)}
         """By the number of samples that its tests combine."""
+        for each in self.plans:
+            self.evidence[each.order].complete = each.complete
         self.cases: list[Case] = []
         self._t: NDArray[np.float64] = np.zeros((min(scope.order, MAX_ORDER), 0))
         self.alignment = Alignment()
@@ -84,7 +89,7 @@ class Assessment:
         strip, singles_left = first_strip(self.source, span, len(self._t)), True
         passes = zip_longest(*(self._blocks(each, span) for each in self.plans))
         growth: dict[int, float] = {}
-        extra = False
+        extra, late = False, [np.zeros(0, np.int64)]
         while not (extra and self.acquisition.cut_short):
             work = [
                 (p, block)
@@ -99,18 +104,38 @@ class Assessment:
                 peak = max((_peak(tally, moments) for _, moments in tally.parts()), default=0.0)
                 growth[sum(tally.sizes)] = max(peak, growth.get(sum(tally.sizes), 0.0))
             self._weigh_singles(span, tally)
+            if self._found and self.source.subject.claimed_order > 1:
+                late += [stragglers(SingleSamples(*part), self._found) for part in tally.parts()]
             for family, (each, block) in zip(families, work, strict=True):
-                self._weigh_tuples(span, tally.sizes, family, each, block)
+                self._weigh_tuples(span, tally.sizes, family, each, block, self.grid)
             if not extra:
                 self.duration.add(span.name, tally.durations)
                 fixed, random = tally.sizes
             strip, extra = tally.next_strip() if singles_left else None, True
             singles_left = strip is not None
             del tally, families, _  # before the next pass makes its own; `_` is the tally too
+        self._test_stragglers(span, np.concatenate(late))
         curve = sorted(growth.items())
         self.cases.append(
             Case(name=span.name, fixed_traces=fixed, random_traces=random, max_t=curve[-1][1], growth=curve)
         )
+
+    def _test_stragglers(self, span: Span, late: Indices) -> None:
+        """They get what is left of each claimed order's budget, or else an eighth more."""
+        if not (self._found and len(late)):
+            return
+        columns = self.scope.choose(self.source.places().order)
+        for each in self.plans[: self.source.subject.claimed_order - 1]:
+            budget = self.scope.tuples or BUDGETS[each.order]
+            budget = max(budget - each.count, budget // 8)
+            tuples, complete = straggler_tuples(late, self._found, columns, each.order, budget)
+            for block in each.fitted(tuples):
+                if self.acquisition.cut_short:
+                    return
+                family = Tuples(each, block, self.source.missing)
+                sizes = self.acquisition.complete(Tally(1, [family], range(0)), span).sizes
+                self.evidence[each.order].add_stragglers(len(block), complete=complete)
+                self._weigh_tuples(span, sizes, family, each, block, None)
 
     def _blocks(self, plan: Plan, span: Span) -> Iterator[Indices]:
         """Above the claim, leakage is expected: once a case has shown it, the others need no search."""
@@ -153,7 +178,9 @@ class Assessment:
             )
             np.copyto(kept, t, where=np.abs(t) > np.abs(kept))
 
-    def _weigh_tuples(self, span: Span, sizes: Sizes, family: Tuples, plan: Plan, block: Indices) -> None:
+    def _weigh_tuples(
+        self, span: Span, sizes: Sizes, family: Tuples, plan: Plan, block: Indices, grid: PairGrid | None
+    ) -> None:
         def again() -> Family | None:
             fresh = Tuples(plan, block, self.source.missing)
             return fresh if self._repeated(span, Tally(1, [fresh], range(0))) else None
@@ -161,8 +188,8 @@ class Assessment:
         outcome = family.compare(FIXED_TRACES, RANDOM_TRACES)
         self.evidence[plan.order].expect(plan.count)
         self.evidence[plan.order].weigh(span.name, sizes, family, outcome, again)
-        if self.grid and plan.order == 2:
-            self.grid.add(family, outcome, sizes)
+        if grid and plan.order == 2:
+            grid.add(family, outcome, sizes)
 
     def _repeated(self, span: Span, tally: Tally) -> Tally | None:
         repeat = self.source.repeat(span)

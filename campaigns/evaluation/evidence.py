@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ...analysis.moments import Moments
@@ -75,10 +76,36 @@ class Evidence:
     """Orders at which a test fired once and not again."""
     null_alarms: int = 0
     null_max: float = 0.0
+    complete: bool = True
+    """Whether no tuple was left out for a window or a budget."""
+    stragglers: int = 0
+    _expected: int = 0
 
     def expect(self, tests: int) -> None:
         """Set the threshold. The cases run the same code, so the first one counts the tests for all."""
+        self._expected = self._expected or tests
         self.limit = self.limit or threshold(tests, FALSE_ALARM_RATE * self.share_of_alarms)
+
+    def add_stragglers(self, tests: int, *, complete: bool) -> None:
+        """Raise the threshold for further tests of a case. They vary with the seed, so are not counted."""
+        self.stragglers += tests
+        self.complete &= complete
+        self.limit = max(
+            self.limit, threshold(self._expected + tests, FALSE_ALARM_RATE * self.share_of_alarms)
+        )
+
+    def summaries(self) -> list[Test]:
+        more = f", and {self.stragglers:,} with samples that are rare or seldom vary" * (self.stragglers > 0)
+        return [
+            replace(
+                test,
+                threshold=self.limit,
+                count=test.count - self.stragglers,
+                coverage=test.coverage + more,
+                complete=self.complete,
+            )
+            for test in self.tests.values()
+        ]
 
     def weigh(
         self, case: str, sizes: Sizes, family: Family, outcome: Welch, again: Callable[[], Family | None]
@@ -134,8 +161,9 @@ class Evidence:
             ),
         )
         t, score = np.abs(shown(outcome, sizes)[row]), outcome.score[row]
-        if family.variate > 1:  # a product of samples that seldom vary has a huge t and no evidence behind it
-            t = np.where((t > self.limit) & (score <= self.limit), score, t)
+        if order > 1:  # a power or a product of samples with few values can have a huge t by chance
+            silent = ~outcome.exceeds(self.limit)[: row + 1].any(axis=0)
+            t = np.where((t > self.limit) & silent, score, t)
         test.max_t = max(test.max_t, float(t.max(initial=0)))
         test.leaks |= leaks
         test.count += outcome.t.shape[1]

@@ -51,6 +51,11 @@ class Plan:
     def block_size(self) -> int:
         return int(MEMORY // (LABELS * 3**self.order * 16))
 
+    def fitted(self, tuples: Indices) -> Iterator[Indices]:
+        """Other tuples of this order, in blocks that fit in memory."""
+        for start in range(0, len(tuples), self.block_size):
+            yield from _narrowed(tuples[start : start + self.block_size])
+
     def blocks(self) -> Iterator[Indices]:
         """The tuples, in as few blocks as fit in memory."""
         waiting: list[Indices] = []

@@ -85,9 +85,7 @@ def _conclude(assessment: Assessment, controls: list[Control]) -> tuple[Results,
         masks=subject.masks,
         false_alarm_rate=FALSE_ALARM_RATE,
         power=POWER,
-        tests=sorted(
-            (test for each in evidence for test in each.tests.values()), key=lambda test: test.order
-        ),
+        tests=sorted((test for each in evidence for test in each.summaries()), key=lambda test: test.order),
         findings=findings,
         controls=controls,
         cases=assessment.cases,
@@ -122,6 +120,8 @@ def _doubts(assessment: Assessment, places: Places) -> list[str]:
         doubts.append(f"A test of order {min(orders)} fired, but not on independent traces: use more traces.")
     if not subject.masks:
         doubts.append("The masks were off and yet no test fired, so this test would miss a real leak.")
+    if (last := max(assessment.scope.points or [0])) and last >= len(places.order):
+        doubts.append(f"Sample {last:,} was asked for, and a trace has only {len(places.order):,}.")
     # Above the claim a routine may be too short to have tuples. A window that has none is a mistake.
     needed = max(subject.claimed_order, 2 if assessment.scope.where else 1)
     for order in range(2, min(assessment.order, needed) + 1):
@@ -129,4 +129,16 @@ def _doubts(assessment: Assessment, places: Places) -> list[str]:
             return [*doubts, f"Order {order} was asked for, and the lab tests up to order {order - 1}."]
         if not evidence[order].tests:
             doubts.append(f"No {NAMES[order]} of varying samples were there to test.")
+        elif subject.noise and order <= subject.claimed_order:
+            effect = evidence[order].tests[order].detectable_effect
+            if effect is None or effect > _plainest_leak(order, subject.noise):
+                doubts.append(
+                    f"At this noise, these traces could miss even the plainest leak of order {order}: "
+                    "use more traces or less noise."
+                )
     return doubts
+
+
+def _plainest_leak(order: int, noise: float) -> float:
+    """How far the shares of a word of zeros move the product of their weights, in its standard deviations."""
+    return float(max(bits / 2**order / (bits / 4 + noise**2) ** (order / 2) for bits in range(1, 33)))

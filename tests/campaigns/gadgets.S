@@ -158,3 +158,15 @@ FUNCTION rarely_lingers
     ldr r3, [r0]
     pop {r4, r5, r6, pc}
 END rarely_lingers
+
+// For three shares. Once in 64 runs it joins two of them, which with the third is a leak of order 2.
+FUNCTION seldom_joins
+    ldr r3, [r0]
+    ldr r12, [r0, #4]
+    ldr r2, [r0, #8]
+    ldr r1, [r1]
+    tst r1, #63
+    bne 1f
+    eor r3, r12 // two of three shares
+1:  bx lr
+END seldom_joins
