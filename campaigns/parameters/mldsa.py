@@ -1,4 +1,4 @@
-"""What the built-in campaigns need to know of ML-DSA (FIPS 204)."""
+"""The parameters of ML-DSA (FIPS 204), and fixed values that suit its modulus."""
 
 from dataclasses import dataclass
 
@@ -38,6 +38,21 @@ class Parameters:
     @property
     def tau(self) -> int:
         return self.beta // self.eta
+
+    @property
+    def public_key_bytes(self) -> int:
+        """ρ and t₁."""
+        return 32 + 320 * self.k
+
+    @property
+    def secret_bytes(self) -> int:
+        """K, s₁ and s₂: the part of a key that is masked."""
+        return 32 + 32 * (self.k + self.ell) * (2 * self.eta).bit_length()
+
+    @property
+    def key_bytes(self) -> int:
+        """The secret part, with ρ, tr and t₀."""
+        return self.secret_bytes + 32 + 64 + 416 * self.k
 
     def decompose(self, w: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Algorithm 36: the high bits, and the low bits mod q."""

@@ -34,6 +34,24 @@ class Parameters:
         return 1 << self.k
 
     @property
+    def public_key_bytes(self) -> int:
+        """t and seed_a."""
+        return self.n * (self.k + 1) // 8 + 32
+
+    @property
+    def key_bytes(self) -> int:
+        """s and e in fields of 9 bits, then seed_a and seed_y. All but seed_a is masked."""
+        return 2 * self.n * 9 // 8 + 64
+
+    @property
+    def z_bytes(self) -> int:
+        return self.n * (self.k - 1) // 8
+
+    @property
+    def signature_bytes(self) -> int:
+        return self.z_bytes + 32
+
+    @property
     def z_bound(self) -> int:
         """B − S"""
         return self.q // 4 - 1 - self.bound_s

@@ -11,6 +11,7 @@ cryptographic, so seeds and nonces come from the host's generator.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib import import_module
 from typing import Any, Protocol, TypedDict, Unpack, cast
 
@@ -43,6 +44,8 @@ class SigningOptions(MessageOptions, total=False):
 class _Family(Protocol):
     """The module of this package that bears a family's name."""
 
+    OPERATIONS: str
+    """Its image offers those of `harness/NAME_operations.c` alone."""
     OPTIONS: frozenset[str]
 
     def keygen(self, config: Config, key_seed: bytes | None) -> KeyPair: ...
@@ -106,4 +109,4 @@ def _choose(
     family = cast(_Family, import_module(f".{config.family}", __name__))
     if foreign := options.keys() - family.OPTIONS:
         raise ValueError(f"{config.scheme} does not take `{min(foreign)}`")
-    return family, config
+    return family, replace(config, operations=(family.OPERATIONS,))

@@ -4,6 +4,7 @@ import functools
 import secrets
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import InitVar, dataclass
+from enum import IntEnum
 
 import numpy as np
 from elftools.elf.elffile import ELFFile
@@ -11,6 +12,14 @@ from elftools.elf.elffile import ELFFile
 from ...capture.board import EquipmentError, Operation, Words
 from ...capture.simulator import FunctionCost, Simulator
 from ...target.build import Config, build
+
+
+class Refusal(IntEnum):
+    """The statuses of masklab.h that the inputs can cause. Any other is the target's failure."""
+
+    BAD_KEY = 2
+    BAD_SIGNATURE = 3
+    TOO_MANY_ATTEMPTS = 6
 
 
 @dataclass(frozen=True)
@@ -53,17 +62,14 @@ class Verified:
     cost: Cost
 
 
-def sized(name: str, value: bytes, size: int) -> bytes:
-    if len(value) != size:
-        raise ValueError(f"{name} must have {size} bytes, not {len(value)}")
-    return value
-
-
 def share(secret: bytes, shares: int) -> bytes:
     """Boolean shares, one after another."""
     masks = secrets.token_bytes((shares - 1) * len(secret))
-    rows = np.frombuffer(secret + masks, np.uint8).reshape(shares, -1)
-    return bytes(np.bitwise_xor.reduce(rows)) + masks
+    return recombine(secret + masks, shares) + masks
+
+
+def recombine(sharing: bytes, shares: int) -> bytes:
+    return bytes(np.bitwise_xor.reduce(np.frombuffer(sharing, np.uint8).reshape(shares, -1)))
 
 
 def _words(data: bytes) -> Words:
@@ -87,7 +93,7 @@ def call(
     inputs: Sequence[bytes],
     outputs: Sequence[int],
     request: bytes | None = None,
-    expected: Collection[int] = (),
+    expected: Collection[Refusal] = (),
 ) -> tuple[list[bytes], int, Cost]:
     """Run an operation that ends with a status, zero or `expected`. Returns its other outputs first.
 
@@ -104,8 +110,5 @@ def call(
     ram = int(outcome.stack_bytes[0]) + static + sum(map(len, inputs)) + sum(outputs)
     counts = int(outcome.cycles[0]), int(outcome.instructions[0]), ram, int(outcome.random_words[0])
     cost = Cost(*counts, functools.partial(simulator.profile, rows, trace))
-    return (
-        [words.tobytes()[:size] for words, size in zip(outcome.outputs, outputs, strict=False)],
-        status,
-        cost,
-    )
+    results = [words.tobytes()[:size] for words, size in zip(outcome.outputs, outputs, strict=False)]
+    return results, status, cost

@@ -2,22 +2,22 @@
 
 import secrets
 import struct
-from dataclasses import replace
+from collections.abc import Mapping
 
 from ...target.build import Config
 from ..parameters.falcon import PARAMETERS, SALT_BYTES
-from .calls import KeyPair, Signed, Verified, call, share
+from .calls import KeyPair, Refusal, Signed, Verified, call, share
+from .checks import require_key_size, whole_message
 
+OPERATIONS = "falcon_signer"
 OPTIONS: frozenset[str] = frozenset()
-
-MAX_MESSAGE = 8 << 20
-"""In bytes. The target hashes all of a message, and it must fit the simulator's inputs."""
 
 MOST_ATTEMPTS = 8
 """`FALCON_MOST_ATTEMPTS`."""
 
 _KEY_HEADER, _PUBLIC_KEY_HEADER = 0x50, 0x00
-_BAD_KEY, _BAD_SIGNATURE = 2, 3
+_KEY_SIZES = {name: p.key_bytes for name, p in PARAMETERS.items()}
+_PUBLIC_KEY_SIZES = {name: p.public_key_bytes for name, p in PARAMETERS.items()}
 _COINS_PER_DEGREE = 40
 """A signature takes 10.4 for each, so these last for three attempts: one is enough 999 times in 1,000."""
 
@@ -32,13 +32,13 @@ def keygen(config: Config, key_seed: bytes | None) -> KeyPair:
 def sign(config: Config, key: bytes, message: bytes | None) -> Signed:
     """The host's generator supplies the salt and the sampler's coins, and the target's only the masks."""
     p = PARAMETERS[config.scheme]
-    _check_encoding("key", key, config.scheme, _KEY_HEADER)
+    _check_encoding("key", key, config.scheme, _KEY_SIZES, _KEY_HEADER)
     salts = secrets.token_bytes(MOST_ATTEMPTS * SALT_BYTES)
     coins = secrets.token_bytes(8 * config.shares * _COINS_PER_DEGREE * p.n)
-    request = signing_request(_checked(message), salts, coins, config.shares)
+    request = signing_request(whole_message(message, config.scheme), salts, coins, config.shares)
     inputs = [share(key[1:], config.shares)]
     (signature, counted), status, cost = call(
-        _signer(config), "op_falcon_sign", inputs, [p.signature_bytes, 4], request, (_BAD_KEY,)
+        config, "op_falcon_sign", inputs, [p.signature_bytes, 4], request, [Refusal.BAD_KEY]
     )
     attempts = int.from_bytes(counted, "little")
     if status:
@@ -57,40 +57,21 @@ def signing_request(message: bytes, salts: bytes, coins: bytes, shares: int) -> 
 
 
 def verify(config: Config, public_key: bytes, message: bytes | None, signature: bytes) -> Verified:
-    _check_encoding("public_key", public_key, config.scheme, _PUBLIC_KEY_HEADER)
-    message = _checked(message)
+    _check_encoding("public key", public_key, config.scheme, _PUBLIC_KEY_SIZES, _PUBLIC_KEY_HEADER)
+    message = whole_message(message, config.scheme)
     signature = signature[: 4 * PARAMETERS[config.scheme].n]  # no coefficient takes more than 3 bytes
     request = struct.pack("<2I", len(message), len(signature)) + message
-    _, status, cost = call(
-        _signer(config), "op_falcon_verify", [public_key, signature], [], request, (_BAD_KEY, _BAD_SIGNATURE)
-    )
-    if status == _BAD_KEY:
+    refusals = Refusal.BAD_KEY, Refusal.BAD_SIGNATURE
+    _, status, cost = call(config, "op_falcon_verify", [public_key, signature], [], request, refusals)
+    if status == Refusal.BAD_KEY:
         raise ValueError(f"the public key is not valid for {config.scheme}: a coefficient is not below q")
     return Verified(status == 0, cost)
 
 
-def _signer(config: Config) -> Config:
-    return replace(config, operations=("falcon_signer",))
-
-
-def _checked(message: bytes | None) -> bytes:
-    if message is None:
-        raise ValueError("give a message")
-    if len(message) > MAX_MESSAGE:
+def _check_encoding(kind: str, key: bytes, scheme: str, sizes: Mapping[str, int], header: int) -> None:
+    require_key_size(kind, key, scheme, sizes)
+    first = header + PARAMETERS[scheme].n.bit_length() - 1
+    if key[0] != first:
         raise ValueError(
-            f"Falcon on the simulator takes a message of up to 8 MiB, not {len(message):,} bytes"
-        )
-    return message
-
-
-def _check_encoding(kind: str, value: bytes, scheme: str, header: int) -> None:
-    sizes = {name: getattr(p, f"{kind}_bytes") for name, p in PARAMETERS.items()}
-    subject = f"a {scheme} {kind.replace('_', ' ')}"
-    if len(value) != sizes[scheme]:
-        hint = "".join(f"; that is the size for {name}" for name, size in sizes.items() if size == len(value))
-        raise ValueError(f"{subject} has {sizes[scheme]} bytes, but this has {len(value)}{hint}")
-    header += PARAMETERS[scheme].n.bit_length() - 1
-    if value[0] != header:
-        raise ValueError(
-            f"{subject} starts with the byte {header:#04x}, but this starts with {value[0]:#04x}"
+            f"a {scheme} {kind} starts with the byte {first:#04x}, but this starts with {key[0]:#04x}"
         )

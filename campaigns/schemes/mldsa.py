@@ -3,15 +3,13 @@
 import hashlib
 import secrets
 import struct
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
 
 from ...target.build import Config
 from ..parameters.mldsa import NONCES, PARAMETERS, check_nonce
-from .calls import Cost, KeyPair, Signed, Verified, call, share, sized
+from .calls import KeyPair, Refusal, Signed, Verified, call, recombine, share
+from .checks import require_key_size, seed_or_fresh, sized
 
+OPERATIONS = "signer"
 OPTIONS = frozenset({"context", "pre_hash", "mu", "rnd", "nonce", "early_abort"})
 
 # In the order of their numbers in masklab.h.
@@ -37,36 +35,21 @@ _SUPPLIED_ATTEMPTS = 128
 """A random nonce needs more once in 10¹² signatures."""
 
 _PURE, _MU = 0, 14
-_BAD_KEY, _BAD_SIGNATURE, _TOO_MANY_ATTEMPTS = 2, 3, 6
+"""Formats of a message in masklab.h."""
 
-
-@dataclass(frozen=True)
-class _Sizes:
-    """In bytes. The secret part of a key is K, s₁ and s₂."""
-
-    public_key: int
-    key: int
-    signature: int
-    secret_part: int
-
-
-_SIZES = {
-    "ml-dsa-44": _Sizes(1312, 2560, 2420, 800),
-    "ml-dsa-65": _Sizes(1952, 4032, 3309, 1440),
-    "ml-dsa-87": _Sizes(2592, 4896, 4627, 1472),
-}
+_KEY_SIZES = {name: p.key_bytes for name, p in PARAMETERS.items()}
+_PUBLIC_KEY_SIZES = {name: p.public_key_bytes for name, p in PARAMETERS.items()}
 
 
 def keygen(config: Config, key_seed: bytes | None) -> KeyPair:
     """The seed is the standard's ξ."""
-    sizes, shares = _SIZES[config.scheme], config.shares
-    seed = secrets.token_bytes(32) if key_seed is None else sized("the key's seed", key_seed, 32)
-    outputs = [sizes.public_key, _key_bytes(shares)]
-    (public_key, parts), _, cost = _call(config, "op_keygen", [share(seed, shares)], outputs)
-    split = sizes.key - sizes.secret_part
-    public, secret = parts[:split], parts[split:][: shares * sizes.secret_part]
-    secret = np.bitwise_xor.reduce(np.frombuffer(secret, np.uint8).reshape(shares, -1)).tobytes()
-    return KeyPair(public[:32] + secret[:32] + public[32:96] + secret[32:] + public[96:], public_key, cost)
+    p, shares = PARAMETERS[config.scheme], config.shares
+    inputs = [share(seed_or_fresh("the key's seed", key_seed), shares)]
+    (public_key, parts), _, cost = call(config, "op_keygen", inputs, [p.public_key_bytes, _key_room(shares)])
+    public_bytes = p.key_bytes - p.secret_bytes
+    secret = recombine(parts[public_bytes:][: shares * p.secret_bytes], shares)
+    rho, tr, t0 = parts[:32], parts[32:96], parts[96:public_bytes]
+    return KeyPair(rho + secret[:32] + tr + secret[32:] + t0, public_key, cost)
 
 
 def sign(
@@ -81,26 +64,29 @@ def sign(
     nonce: str = "hedged",
     early_abort: bool = False,
 ) -> Signed:
-    scheme = config.scheme
-    sizes = _SIZES[scheme]
-    _check_encoding("key", key, scheme)
+    scheme, p = config.scheme, PARAMETERS[config.scheme]
+    hint = "; if it is a seed, generate the key from it first" if len(key) == 32 else ""
+    require_key_size("key", key, scheme, _KEY_SIZES, hint)
+    rho, k, tr, s_and_t0 = key[:32], key[32:64], key[64:128], key[128:]
+    s, t0 = s_and_t0[: p.secret_bytes - len(k)], s_and_t0[p.secret_bytes - len(k) :]
+
     check_nonce(nonce, low_memory=config.low_memory)
     if nonce == "hedged":
-        rnd = secrets.token_bytes(32) if rnd is None else sized("rnd", rnd, 32)
+        rnd = seed_or_fresh("rnd", rnd)
     elif rnd is not None:
         raise ValueError(f"rnd is for the hedged nonce, not the {nonce} one")
     options = struct.pack("<4I32s", 0, NONCES.index(nonce), early_abort, rnd is not None, rnd or b"")
-    y_bytes = 4 * 256 * PARAMETERS[scheme].ell if nonce == "random" else 0
+    y_bytes = 4 * 256 * p.ell if nonce == "random" else 0
     random = secrets.token_bytes(_SUPPLIED_ATTEMPTS * y_bytes)  # the simulator's own is predictable
-    request = _request(key[64:128], message, context, pre_hash, mu, options, random)
+    request = _request(tr, message, context, pre_hash, mu, options, random)
 
-    t0 = 96 + sizes.secret_part
-    public, secret = key[:32] + key[64:128] + key[t0:], share(key[32:64] + key[128:t0], config.shares)
-    parts = (public + secret).ljust(_key_bytes(config.shares), b"\0")
-    (signature, attempts), status, cost = _call(config, "op_sign", [parts], [sizes.signature, 4], request)
-    if status == _BAD_KEY:
+    parts = (rho + tr + t0 + share(k + s, config.shares)).ljust(_key_room(config.shares), b"\0")
+    refusals = Refusal.BAD_KEY, Refusal.TOO_MANY_ATTEMPTS
+    outputs = [p.signature_bytes, 4]
+    (signature, attempts), status, cost = call(config, "op_sign", [parts], outputs, request, refusals)
+    if status == Refusal.BAD_KEY:
         raise ValueError(f"the key is not valid for {scheme}: a coefficient of s1 or s2 is out of range")
-    if status == _TOO_MANY_ATTEMPTS:
+    if status == Refusal.TOO_MANY_ATTEMPTS:
         raise ValueError(f"the key is not valid for {scheme}: every attempt to sign with it was rejected")
     return Signed(signature, int.from_bytes(attempts, "little"), cost)
 
@@ -115,31 +101,18 @@ def verify(
     pre_hash: str | None = None,
     mu: bytes | None = None,
 ) -> Verified:
-    scheme = config.scheme
-    _check_encoding("public_key", public_key, scheme)
-    signature = signature[: _SIZES[scheme].signature + 1]
+    require_key_size("public key", public_key, config.scheme, _PUBLIC_KEY_SIZES)
+    signature = signature[: PARAMETERS[config.scheme].signature_bytes + 1]  # one more shows a long one
     tr = hashlib.shake_256(public_key).digest(64)
     request = _request(tr, message, context, pre_hash, mu, struct.pack("<I44x", len(signature)))
-    _, status, cost = _call(config, "op_verify", [public_key, signature], [], request)
+    _, status, cost = call(config, "op_verify", [public_key, signature], [], request, [Refusal.BAD_SIGNATURE])
     return Verified(status == 0, cost)
 
 
-def _key_bytes(shares: int) -> int:
+def _key_room(shares: int) -> int:
     """The size of a `masklab_mldsa_key`, and so of the argument in which a key's parts travel."""
-    largest = _SIZES["ml-dsa-87"]
-    return 4 + largest.key + (shares - 1) * largest.secret_part
-
-
-def _check_encoding(kind: str, value: bytes, scheme: str) -> None:
-    size = getattr(_SIZES[scheme], kind)
-    if len(value) != size:
-        fits = [
-            f"; that is the size for {name}" for name in _SIZES if getattr(_SIZES[name], kind) == len(value)
-        ]
-        if kind == "key" and len(value) == 32:
-            fits = ["; if it is a seed, generate the key from it first"]
-        name = kind.replace("_", " ")
-        raise ValueError(f"a raw {scheme} {name} has {size} bytes, but this has {len(value)}{''.join(fits)}")
+    largest = PARAMETERS["ml-dsa-87"]
+    return 4 + largest.key_bytes + (shares - 1) * largest.secret_bytes
 
 
 def _request(
@@ -168,13 +141,8 @@ def _request(
         form, message, context = _MU, sponge.digest(64), b""
     else:
         form = _PURE
-    return (
-        struct.pack("<4I", form, len(context), len(message), len(random) // 4)
-        + options
-        + random
-        + context
-        + message
-    )
+    header = struct.pack("<4I", form, len(context), len(message), len(random) // 4)
+    return header + options + random + context + message
 
 
 def _pre_hashed(name: str, message: bytes) -> tuple[int, bytes]:
@@ -187,14 +155,3 @@ def _pre_hashed(name: str, message: bytes) -> tuple[int, bytes]:
     else:
         digest = hashlib.new(PRE_HASHES[name], message).digest()
     return 1 + list(PRE_HASHES).index(name), digest
-
-
-def _call(
-    config: Config,
-    function: str,
-    inputs: Sequence[bytes],
-    outputs: Sequence[int],
-    request: bytes | None = None,
-) -> tuple[list[bytes], int, Cost]:
-    refusals = _BAD_KEY, _BAD_SIGNATURE, _TOO_MANY_ATTEMPTS
-    return call(replace(config, operations=("signer",)), function, inputs, outputs, request, refusals)

@@ -60,10 +60,10 @@ def test_y_does_not_follow_from_the_simulated_generator(monkeypatch):
 
 def test_bad_input_is_named():
     for key, message, options, error in [
-        (bytes(2368), b"", {}, "1216 bytes, not 2368"),
+        (bytes(2368), b"", {}, "has 1216 bytes, but this has 2368; that is the size for qtesla-3"),
         (b"\x55" * 1216, b"", {}, "s or e is too large"),
         (bytes(1216), None, {}, "give a message"),
-        (bytes(1216), bytes(2**23 + 1), {}, "at most 8,388,608 bytes"),
+        (bytes(1216), bytes(2**23 + 1), {}, "up to 8 MiB"),
         (bytes(1216), b"", {"context": b"x"}, "does not take `context`"),
     ]:
         with pytest.raises(ValueError, match=error):
