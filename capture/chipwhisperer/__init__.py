@@ -1,7 +1,8 @@
 """Traces of an STM32F4 target, measured by a ChipWhisperer Lite, Pro or Husky."""
 
 from .doctor import Check, doctor
-from .driver import ChipWhisperer, Discard, History, Reference
+from .driver import ChipWhisperer, Reference
+from .history import Discard, History
 from .settings import Settings
 from .station import flash
 

@@ -1,25 +1,24 @@
 """The `Board` that measures: it checks every trace, and takes again what the equipment spoiled."""
 
 import math
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ...target import build
 from ..batch import Batch, Sink
-from ..board import EquipmentError, Operation, Outcome, Words
-from . import station
+from ..board import Operation, Outcome, Words
 from .faults import Fault
 from .harness import LONGEST_WAIT, Harness, require_fit
+from .history import Discard, History
 from .scope import Scope, package
 from .settings import Settings
+from .station import Station, holds
 
 Reference = Callable[[list[Words], list[Words]], NDArray[np.bool_]]
 """Given the inputs and the outputs of some executions, says which are right."""
@@ -31,33 +30,7 @@ _FILL = 0.6  # of the ADC's range, at the gain that is chosen
 _TAIL_CYCLES = 24  # for the trigger's edges and the ADC's pipeline
 _MAX_EDGE_CYCLES = 16  # by which a pulse outlasts the target's own count of it
 _SEGMENT_GAP_CYCLES = 100
-_CLIPPED_SHARE = 0.001
 _TILE_SAMPLES = 2**20
-_RECONNECT_SECONDS = 2.0
-
-
-class Discard(NamedTuple):
-    """One attempt at a trace that was thrown away. The trace was taken again, under the same index."""
-
-    trace: int
-    cause: str
-    masks: bool
-
-
-class History(Struct):
-    """What the doubts about a capture rest on. Apart from `cut`, it leaves out traces with masks off."""
-
-    traces: int = 0
-    clipped: int = 0
-    """Attempts that were discarded for it."""
-    cut: int = 0
-    """Executions that outlasted their traces."""
-    lengths: list[int] = []
-    """Of the shortest and the longest execution, in cycles."""
-
-    def add_lengths(self, cycles: NDArray[np.int64]) -> None:
-        seen = [*self.lengths, int(cycles.min()), int(cycles.max())]
-        self.lengths = [min(seen), max(seen)]
 
 
 @dataclass(frozen=True)
@@ -92,7 +65,7 @@ class ChipWhisperer:
                 f"{operation.elf.name} does not offer {operation.function} to a board: "
                 "define it with HARNESS_OPERATION and link it with masklab's harness"
             )
-        hex.stat()
+        hex.stat()  # refuse a missing file before any equipment is touched
         self.operation = operation
         self.settings = settings or Settings()
         """Once entered, it has no choice left open: to resume a capture, pass it in again."""
@@ -106,26 +79,22 @@ class ChipWhisperer:
         self._examples = self._records(zeros if examples is None else examples)[:_TRIALS]
         if not len(self._examples):
             raise ValueError("`examples` holds no inputs")
-        self._scope: Scope | None = None
-        self._harness: Harness | None = None  # None whenever the target's state is in doubt
+        self._station = Station(operation, self._image)
         self._cycles = 0  # that a trace covers
         self._first_length = 0  # in cycles, of the first example
-        self._edge: float | None = None  # in samples
-        self._ready = self._left = False
+        self._edge: float | None = None  # in samples: how much longer the scope sees each pulse
+        self._ready = False
 
     def __enter__(self) -> Self:
-        self._left = False
-        self._scope = scope = station.connect(self.settings)
+        scope = self._station.open(self.settings)
         try:
             self.settings = replace(self.settings, serial_number=scope.serial_number)
-            if self.settings.gain_db is not None:
-                scope.set_gain(self.settings.gain_db)
-            if self.settings.flash and not station.holds(scope, self._image):
+            if self.settings.flash and not holds(scope, self._image):
                 scope.program(self._hex)
             self._choose_length()
             self._choose_gain()
         except BaseException:
-            self._disconnect()
+            self._station.close()
             raise
         self.provenance = {
             "scope": f"{scope.name} {scope.serial_number}, firmware {scope.firmware}",
@@ -141,13 +110,8 @@ class ChipWhisperer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._ready, self._left = False, True
-        self._disconnect()
-
-    def _disconnect(self) -> None:
-        if self._scope:
-            self._scope.close()
-        self._scope = self._harness = None
+        self._ready = False
+        self._station.close()
 
     @property
     def samples_per_cycle(self) -> int:
@@ -182,19 +146,7 @@ class ChipWhisperer:
 
     def doubts(self, order: int = 1) -> list[str]:
         """What keeps the traces so far from supporting a pass at this order, one sentence each."""
-        doubts, history = [], self.history
-        if len(set(history.lengths)) > 1:
-            doubts.append(
-                f"The operation took from {min(history.lengths):,} to {max(history.lengths):,} cycles, "
-                "so the traces are not aligned."
-            )
-        if history.cut:
-            doubts.append(f"{history.cut:,} executions outlasted their traces: raise `cycles` under [scope].")
-        if history.clipped > _CLIPPED_SHARE * history.traces:
-            doubts.append(
-                f"{history.clipped:,} attempts clipped, and leaving out the largest signals can hide a leak: "
-                "lower `gain_db` under [scope]."
-            )
+        doubts = self.history.doubts()
         if order > 1 and self.settings.live_randomness and self.provenance["windows"] != "1":
             doubts.append("The windows of a trace had different masks, so no test can combine their samples.")
         return doubts
@@ -263,31 +215,7 @@ class ChipWhisperer:
         return np.asarray(right, bool)
 
     def _persist(self, action: Callable[[Scope, Harness], _T]) -> _T:
-        """Try until the action succeeds, mending the equipment in between."""
-        for _ in range(self.settings.attempts):
-            if self._left:  # by another thread, as a second Ctrl-C does: reconnecting would defy it
-                raise EquipmentError("the scope was closed during a capture")
-            harness, self._harness = self._harness, None
-            try:
-                if self._scope is None:
-                    time.sleep(_RECONNECT_SECONDS)
-                    self._scope = station.connect(self.settings)
-                    if self.settings.gain_db is not None:
-                        self._scope.set_gain(self.settings.gain_db)
-                if harness is None:
-                    harness = station.restart(self._scope, self._image)
-                    harness.select(self.operation, live=self.settings.live_randomness)
-                result = action(self._scope, harness)
-            except Fault as fault:
-                last = fault
-                if fault.cause == "clipping":
-                    self._harness = harness
-                elif fault.cause in ("usb", "scope clock"):
-                    self._disconnect()
-            else:
-                self._harness = harness
-                return result
-        raise EquipmentError(f"gave up after {self.settings.attempts} attempts; {last}") from last
+        return self._station.persist(self.settings, action)
 
     def _windows(self, scope: Scope) -> list[range]:
         """Equal parts of a trace, or nearly, that each fit the scope's buffer."""
@@ -342,6 +270,8 @@ class ChipWhisperer:
             )
 
     def _trials(self, windows: list[range]) -> list[_Shot]:
+        """The first example with masks off, and then each with masks on."""
+
         def trial(row: int, masks: bool) -> _Shot:
             record = self._examples[row : row + 1]
             return self._persist(lambda scope, harness: self._shoot(scope, harness, record, windows, masks))
@@ -350,11 +280,12 @@ class ChipWhisperer:
 
     def _choose_length(self) -> None:
         lengths = [int(shot.cycles[0]) for shot in self._trials([range(_TAIL_CYCLES * 4)])]
-        self._first_length = lengths[1]
+        _, *masked = lengths
+        self._first_length = masked[0]
         needed = max(lengths) + _TAIL_CYCLES
         if self.settings.cycles is None:
             # An operation whose length varies may vary more than these few trials show.
-            spare = needed // 4 if len(set(lengths[1:])) > 1 else 0
+            spare = needed // 4 if len(set(masked)) > 1 else 0
             self.settings = replace(self.settings, cycles=needed + spare)
         assert self.settings.cycles is not None
         if self.settings.cycles < needed:

@@ -15,8 +15,6 @@ from numpy.typing import NDArray
 from .faults import Fault, usb_faults
 from .settings import Settings
 
-INSTALL_PACKAGE = "install masklab with its `board` extra, which needs numpy 1.26"
-
 
 @dataclass(frozen=True)
 class Model:
@@ -44,7 +42,8 @@ def package() -> Any:
     try:
         import chipwhisperer
     except ImportError as error:
-        raise ValueError(f"the chipwhisperer package does not load ({error}): {INSTALL_PACKAGE}") from error
+        remedy = "install masklab with its `board` extra, which needs numpy 1.26"
+        raise ValueError(f"the chipwhisperer package does not load ({error}): {remedy}") from error
     return chipwhisperer
 
 
@@ -151,10 +150,8 @@ class Scope:
         """Wait for the capture and disarm. Return ADC codes, one row a trigger, or why they are void."""
         adc = self._scope.adc
         # Some failures are reported only as a warning in the log.
-        log, warnings = (
-            logging.getLogger("ChipWhisperer Scope"),
-            logging.handlers.BufferingHandler(sys.maxsize),
-        )
+        log = logging.getLogger("ChipWhisperer Scope")
+        warnings = logging.handlers.BufferingHandler(sys.maxsize)
         warnings.setLevel(logging.WARNING)
         log.addHandler(warnings)
         with usb_faults():
