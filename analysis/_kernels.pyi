@@ -45,10 +45,27 @@ def add_products(
     schedule: NDArray[Any],
     /,
 ) -> None: ...
+def add_byte_pairs(
+    state: _State,
+    samples: NDArray[Any],
+    labels: NDArray[Any],
+    missing: float | None,
+    schedule: NDArray[Any],
+    /,
+) -> None: ...
 def merge_products(state: _State, sums: NDArray[Any], pivots: NDArray[Any], /) -> None: ...
 def welch_products(
     state: _State, a: bytes, b: bytes, t: NDArray[Any], scores: NDArray[Any], counts: NDArray[Any], /
 ) -> None: ...
+def add_gram(a: NDArray[Any], b: NDArray[Any], dots: NDArray[Any], /) -> None: ...
+def add_fingerprints(
+    prints: NDArray[Any],
+    samples: NDArray[Any],
+    keys: NDArray[Any],
+    ids: NDArray[Any],
+    missing: float | None,
+    /,
+) -> None: ...
 def score(n_a: float, n_b: float, variance_a: float, variance_b: float, difference: float, /) -> float: ...
-def use_vectors(wanted: bool, /) -> bool:
-    """Choose between the AVX2 and the portable kernels. Returns whether AVX2 is now in use."""
+def use_vectors(most: int, /) -> int:
+    """Allow portable C (0), also AVX2 (1), or also AVX-512 VNNI (2). Returns which is now in use."""

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from . import _kernels
 from .tiles import checked_ids, checked_samples
 
-_STEP = 2**16  # samples fingerprinted at once: they stay in the cache
+_UNSEEN = np.array((0, np.inf, -np.inf), [("print", np.uint64), ("low", np.float64), ("high", np.float64)])
 
 
 def locate(ids: NDArray[np.int64], wanted: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -31,7 +32,7 @@ class Rows:
     def put(self, samples: NDArray[Any], columns: ArrayLike, first: int = 0) -> None:
         """Copy the wanted columns of a tile to the rows from `first` on."""
         source, target = locate(checked_ids(columns), self.columns)
-        self.samples[first : first + len(samples), target] = samples[:, source]
+        self.samples.T[target, first : first + len(samples)] = samples.T[source]
 
 
 class Distinct:
@@ -47,8 +48,8 @@ class Distinct:
     """
 
     def __init__(self) -> None:
-        self._prints = np.zeros(0, np.uint64)
-        self._low, self._high = np.zeros(0), np.zeros(0)
+        self._store = np.full(0, _UNSEEN)
+        self._columns = 0
 
     def update(
         self, samples: ArrayLike, first: int, columns: ArrayLike | None = None, missing: float | None = None
@@ -66,52 +67,41 @@ class Distinct:
         ) | np.uint64(1)
         if tile.strides[0] == 0:  # every trace is the same
             tile, keys = tile[:1], keys.sum(keepdims=True)
-        width = max(1, _STEP // len(tile))
-        for start in range(0, len(ids), width):
-            own, part = ids[start : start + width], tile[:, start : start + width].T
-            values = part.astype(np.float64, order="C")
-            bits = values.view(np.uint64)
-            # Small numbers differ in their high bits, but low ones survive a product. No sample gives 0.
-            codes = (bits >> np.uint64(44)) ^ (bits >> np.uint64(29)) ^ ~bits
-            if missing is not None and (absent := part == missing).any():
-                values[absent], codes[absent] = np.nan, 0
-            self._prints[own] += np.einsum("ct,t->c", codes, keys)
-            self._low[own] = np.fmin(self._low[own], np.fmin.reduce(values, axis=1))
-            self._high[own] = np.fmax(self._high[own], np.fmax.reduce(values, axis=1))
+        _kernels.add_fingerprints(self._store, tile, keys, ids, missing)
 
     def merge(self, other: "Distinct") -> None:
-        self._reserve(len(other._prints))
-        own = slice(len(other._prints))
-        self._prints[own] += other._prints
-        self._low[own] = np.fmin(self._low[own], other._low)
-        self._high[own] = np.fmax(self._high[own], other._high)
+        self._reserve(len(other._seen))
+        own = self._seen[: len(other._seen)]
+        for field, join in (("print", np.add), ("low", np.minimum), ("high", np.maximum)):
+            own[field] = join(own[field], other._seen[field])
 
     @property
     def varying(self) -> NDArray[np.int64]:
         """The ids of the columns that took two values or more."""
-        return np.flatnonzero(self._high > self._low)
+        return np.flatnonzero(self._seen["high"] > self._seen["low"])
 
     @property
     def distinct(self) -> NDArray[np.int64]:
         """The varying columns, less each that equals an earlier one."""
-        return np.flatnonzero(self.representative == np.arange(len(self._prints)))
+        return np.flatnonzero(self.representative == np.arange(self._columns))
 
     @property
     def representative(self) -> NDArray[np.int64]:
         """For each id the first column equal to it, or -1 if it is constant or was never seen."""
         varying = self.varying
-        _, first, kind = np.unique(self._prints[varying], return_index=True, return_inverse=True)
-        representative = np.full(len(self._prints), -1, np.int64)
+        _, first, kind = np.unique(self._seen["print"][varying], return_index=True, return_inverse=True)
+        representative = np.full(self._columns, -1, np.int64)
         representative[varying] = varying[first[kind]]
         return representative
 
     def _reserve(self, columns: int) -> None:
-        if columns > len(self._prints):
-            extra = (0, columns - len(self._prints))
-            self._prints = np.pad(self._prints, extra)
-            self._low, self._high = (
-                np.pad(a, extra, constant_values=np.nan) for a in (self._low, self._high)
-            )
+        if columns > len(self._store):
+            self._store = np.append(self._store, np.full(columns * 3 // 2 - len(self._store), _UNSEEN))
+        self._columns = max(self._columns, columns)
+
+    @property
+    def _seen(self) -> NDArray[Any]:
+        return self._store[: self._columns]
 
 
 _GOLDEN = 0x9E3779B97F4A7C15

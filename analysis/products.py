@@ -1,5 +1,6 @@
 """Multivariate t-tests: streaming, mergeable sums of the products of 2 to 4 samples of a trace."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -17,11 +18,15 @@ from .words import INT64, REAL, word_for, written_zeros
 MAX_BYTES = 2**35
 _WAITING_SAMPLES = 2**25
 """Of one group. With very many columns, fewer traces make one product."""
+_SMALL = 64
+_FEWEST_BYTE_TRACES = 32
+"""Pairs of bytes below `_SMALL`, in tiles of so many traces, need no waiting."""
 
 # These mirror kernels/products.h.
 _BLOCK_LASTS = 32
 _LIMB_BITS = 12
 _LIMB = 2**_LIMB_BITS
+_BYTE_PAIR_TRACES = 2048
 _ROW_BYTES = 4032
 _SHORT_ROW, _DOUBLE_ROW = _ROW_BYTES // 2, _ROW_BYTES // 8
 
@@ -84,6 +89,9 @@ class Products:
         source, target = locate(np.arange(tile.shape[1]) if ids is None else ids, self.columns)
         if tile.dtype.kind == "f":
             self._widen(REAL)
+        elif len(source) == len(self.columns) and self._make_room_for_bytes(tile, source, missing):
+            self._add_bytes(tile, source[np.argsort(target, kind="stable")], groups, missing)
+            return
         for start in range(0, len(tile), self._chunk):
             part, own = tile[start : start + self._chunk].T[source], groups[start : start + self._chunk]
             for group in np.unique(own):
@@ -154,14 +162,46 @@ class Products:
             part = centred[:, start : start + step]
             split = exact and not short_row and not _fits_doubles(part, peaks, self.order)
             powers = _powers(part, complete, peaks, np.int16 if short_row else np.float64)
-            add = partial(_kernels.add_products, self._state, group, powers, complete, peaks, split)
-            if self.threads == 1:
-                add(self._schedule)
-            else:
-                with ThreadPoolExecutor(self.threads) as pool:
-                    list(pool.map(add, np.array_split(self._schedule, 2 * self.threads)))
+            self._share(partial(_kernels.add_products, self._state, group, powers, complete, peaks, split))
 
-    def _make_room(self, low: NDArray[Any], high: NDArray[Any], traces: int) -> None:
+    def _make_room_for_bytes(
+        self, tile: NDArray[Any], source: NDArray[np.intp], missing: float | None
+    ) -> bool:
+        """Prepare for the kernel that takes pairs of bytes as they are, if it suits the tile.
+
+        It is exact for any bytes, and fast for small ones, which the first trace stands for.
+        """
+        if self.order != 2 or tile.dtype != np.uint8 or len(tile) < _FEWEST_BYTE_TRACES:
+            return False
+        first = tile[0, source]
+        if (
+            np.count_nonzero((first >= _SMALL) & (first != missing)) > len(first) // 100
+            or self._sums.dtype != INT64
+            or (np.abs(self._pivots) > 0).any()
+        ):
+            return False
+        self._make_room(0, 255, len(tile))
+        return self._sums.dtype == INT64
+
+    def _add_bytes(
+        self, tile: NDArray[Any], source: NDArray[np.intp], groups: NDArray[np.uint8], missing: float | None
+    ) -> None:
+        self._pivots.fill(0)
+        in_place = tile.strides[0] == 1 and np.array_equal(source, np.arange(len(source)))
+        pieces = -(-len(tile) // _BYTE_PAIR_TRACES)
+        for part, own in zip(np.array_split(tile, pieces), np.array_split(groups, pieces), strict=True):
+            samples = part if in_place else np.ascontiguousarray(part.T[source]).T
+            self._share(partial(_kernels.add_byte_pairs, self._state, samples, own, missing))
+
+    def _share(self, add: Callable[[NDArray[np.int32]], None]) -> None:
+        """Have the threads add to their parts of the schedule."""
+        if self.threads == 1:
+            add(self._schedule)
+        else:
+            with ThreadPoolExecutor(self.threads) as pool:
+                list(pool.map(add, np.array_split(self._schedule, 2 * self.threads)))
+
+    def _make_room(self, low: ArrayLike, high: ArrayLike, traces: int) -> None:
         self._low, self._high = np.fmin(self._low, low), np.fmax(self._high, high)
         self._count += traces
         span = int((self._high - self._low).max(initial=1))

@@ -1,80 +1,123 @@
 """Finds the few pairs of samples whose t-test could fire, at a fraction of the cost of testing them all."""
 
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations_with_replacement
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-PANEL = 1536
-"""Columns, and traces, of one matrix product."""
+from . import _kernels
+from .tiles import checked_samples
+
+PANEL = 8
+"""Strips on each side of one matrix product."""
 SUBSET = 4
 """One in so many of the traces bounds the variance, which overstates |t| about twofold."""
-ROUNDING = 1e-4
-"""Exceeds the relative error of a float32 sum of `PANEL` products."""
+ROUNDING = 1e-10
+"""Exceeds the float64 error of a mean of products of 7-bit numbers, and the relative one of a variance."""
 
-Panel = NDArray[np.float32]
+# These mirror kernels/gram.h.
+_STRIP, _QUAD = 32, 4
+_TOP = 127
+
+Reals = NDArray[np.float64]
+Bytes = NDArray[np.uint8]
 
 
 def suspect_pairs(
-    a: NDArray[Any], b: NDArray[Any], limit: float, missing: float | None = None
+    a: ArrayLike, b: ArrayLike, limit: float, missing: float | None = None, threads: int = 1
 ) -> NDArray[np.int64]:
     """The pairs of columns, sorted, that include all whose centred products have |t| > `limit`.
 
-    `a` and `b` are the two classes' traces. A t value takes four sums of products for each pair, and its
-    numerator only one. The squared deviations of a part of the traces cannot add up to more than those of
-    all, so that part bounds the denominator from below. A pair that lacks a sample in some trace is kept.
+    `a` and `b` are the two classes' traces, in integers. A t value takes four sums of products for each
+    pair, and its numerator only one. The squared deviations of a part of the traces cannot add up to more
+    than those of all, so that part bounds the denominator from below. A column that lacks a sample in some
+    trace, or spans more than 127, keeps all its pairs.
 
     >>> bits = np.random.default_rng(0).integers(0, 2, (2000, 3))
     >>> suspect_pairs(bits[:1000], bits[1000:, [0, 1, 0]], limit=7).tolist()
     [[0, 2]]
     """
-    classes = [_Class(traces, missing) for traces in (a, b)]
-    gappy = classes[0].gappy | classes[1].gappy
-    panels = [slice(start, start + PANEL) for start in range(0, a.shape[1], PANEL)]
-    found = [np.zeros((0, 2), np.int64)]
-    for rows, columns in combinations_with_replacement(panels, 2):
-        (mean_a, error_a, variance_a), (mean_b, error_b, variance_b) = (
-            each.products(rows, columns) for each in classes
-        )
-        suspect = (np.abs(mean_a - mean_b) + error_a + error_b) ** 2 > limit**2 * (variance_a + variance_b)
-        pairs = np.argwhere(suspect | gappy[rows, None] | gappy[columns]) + np.array(
-            [rows.start, columns.start]
-        )
-        found.append(pairs[pairs[:, 0] < pairs[:, 1]])
-    pairs = np.concatenate(found)
+
+    def search(corner: tuple[slice, slice]) -> NDArray[np.int64]:
+        (mean_a, variance_a), (mean_b, variance_b) = (each.products(*corner) for each in classes)
+        rows, columns = (slice(side.start * _STRIP, side.stop * _STRIP) for side in corner)
+        gap = np.abs(mean_a - mean_b) + np.outer(slack[rows], slack[columns])
+        suspect = (gap**2 > limit**2 * (variance_a + variance_b)) | unfit[rows, None] | unfit[columns]
+        pairs = np.argwhere(suspect) + np.array([rows.start, columns.start])
+        return np.asarray(pairs[(pairs[:, 0] < pairs[:, 1]) & (pairs[:, 1] < classes[0].columns)])
+
+    with ThreadPoolExecutor(threads) as pool:
+        classes = list(pool.map(_Class, (a, b), (missing, missing)))
+        if classes[0].columns != classes[1].columns:
+            raise ValueError(f"the classes have {classes[0].columns} and {classes[1].columns} columns")
+        unfit = classes[0].unfit | classes[1].unfit
+        slack = np.sqrt(2 * ROUNDING) * (classes[0].means + classes[1].means > 0)  # a constant's sums are 0
+        panels = [slice(start, start + PANEL) for start in range(0, len(unfit) // _STRIP, PANEL)]
+        found = pool.map(search, combinations_with_replacement(panels, 2))
+        pairs = np.concatenate([np.zeros((0, 2), np.int64), *found])
     return np.asarray(pairs[np.lexsort(pairs.T[::-1])])
 
 
 class _Class:
-    def __init__(self, traces: NDArray[Any], missing: float | None) -> None:
-        self.traces = traces
-        self.gappy = np.array([(column == missing).any() for column in traces.T], np.bool_)
-        self.means = traces.mean(axis=0, dtype=np.float64)
-        self.spreads = np.array([column.std(dtype=np.float64) for column in traces.T])
+    """Traces as the kernel reads them: each column less its least value, and its squared deviations."""
 
-    def products(self, rows: slice, columns: slice) -> tuple[NDArray[np.float64], ...]:
-        """Of each centred product: the mean, a bound on its rounding, and its least variance."""
-        count = len(self.traces)
-        subset = -(-count // SUBSET)
-        scale = np.outer(self.spreads[rows], self.spreads[columns])
-        sums, squares = np.zeros_like(scale), np.zeros_like(scale)
-        for x, y in self._centred(self.traces[:subset], rows, columns):
-            sums += x.T @ y
-            squares += np.square(x).T @ np.square(y)
-        deviations = np.maximum((1 - 4 * ROUNDING) * squares - sums**2 / subset, 0)
-        for x, y in self._centred(self.traces[subset:], rows, columns):
-            sums += x.T @ y
-        return sums / count, ROUNDING * scale, deviations / count**2
+    def __init__(self, samples: ArrayLike, missing: float | None) -> None:
+        traces, missing = checked_samples(samples, missing)
+        if traces.dtype.kind == "f" or not len(traces):
+            raise ValueError("the screen needs a trace or more of each class, in integers of up to 16 bits")
+        self._count, self.columns = traces.shape
+        self._subset = -(-self._count // SUBSET)
+        strips = -(-self.columns // _STRIP)
+        self.unfit = np.zeros(strips * _STRIP, np.bool_)
+        self.means, self._units = np.zeros((2, strips * _STRIP))
+        self._values, self._squares = (
+            np.empty((strips, -(-count // _QUAD), _STRIP), np.uint32) for count in (self._count, self._subset)
+        )
+        for strip in range(strips):
+            own = slice(strip * _STRIP, min((strip + 1) * _STRIP, self.columns))
+            rows = traces.T[own]
+            low = rows.min(axis=1)
+            self.unfit[own] = rows.max(axis=1) > low.astype(np.int64) + _TOP
+            if missing is not None:
+                self.unfit[own] |= (rows == int(missing)).any(axis=1)
+            values = (rows - low[:, None]).astype(np.uint8, copy=False)
+            values[self.unfit[own]] = 0
+            self.means[own] = values.sum(axis=1, dtype=np.int64) / self._count
+            squares, self._units[own] = _rounded_down(
+                (values[:, : self._subset] - self.means[own, None]) ** 2
+            )
+            self._values[strip], self._squares[strip] = _interleaved(values), _interleaved(squares)
 
-    def _centred(self, traces: NDArray[Any], rows: slice, columns: slice) -> Iterator[tuple[Panel, Panel]]:
-        def panel(start: int, chosen: slice) -> Panel:
-            tile = traces[start : start + PANEL, chosen]
-            centred = np.empty_like(tile, np.float32)
-            np.subtract(tile, self.means[chosen], out=centred)
-            return centred
+    def products(self, rows: slice, columns: slice) -> tuple[Reals, Reals]:
+        """For the centred products of some strips with others: the mean, and the least variance of that."""
 
-        for start in range(0, len(traces), PANEL):
-            x = panel(start, rows)
-            yield x, x if rows == columns else panel(start, columns)  # BLAS then does half the work
+        def mean_product(strips: NDArray[np.uint32], count: int) -> Reals:
+            dots = np.zeros((len(strips[rows]) * _STRIP, len(strips[columns]) * _STRIP))
+            _kernels.add_gram(strips[rows], strips[columns], dots)
+            return np.divide(dots, count, out=dots)
+
+        def outer(each: Reals) -> Reals:
+            return np.outer(*(each.reshape(-1, _STRIP)[side] for side in (rows, columns)))
+
+        mean = mean_product(self._values, self._count) - outer(self.means)
+        size = np.sqrt(mean_product(self._squares, self._subset) * outer(self._units))
+        # By the triangle inequality, the subset's products lie at least this far from the mean of all.
+        deviation = np.maximum(size - np.abs(mean) - ROUNDING, 0)
+        return mean, deviation**2 * ((1 - ROUNDING) * self._subset / self._count**2)
+
+
+def _rounded_down(squares: Reals) -> tuple[Bytes, Reals]:
+    """Each row in 7 bits, and its unit. Rare outliers are cut short, where that loses less than it gains."""
+    coarse = np.maximum(squares.max(axis=1), ROUNDING) / _TOP
+    units = np.stack([coarse, coarse / 16])
+    steps = np.minimum(squares / units[:, :, None], _TOP).astype(np.uint8)
+    best = (steps.sum(axis=2) * units).argmax(axis=0), np.arange(len(squares))
+    return steps[best], units[best] * (1 - ROUNDING)
+
+
+def _interleaved(rows: Bytes) -> NDArray[np.uint32]:
+    """One strip, padded with zeros: four traces of each column, then the next four."""
+    padded = np.zeros((_STRIP, -(-rows.shape[1] // _QUAD) * _QUAD), np.uint8)
+    padded[: len(rows), : rows.shape[1]] = rows
+    return padded.view(np.uint32).T

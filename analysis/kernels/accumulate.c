@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-
 enum { U16_BIAS = 32768 }; /* unsigned samples are staged as signed ones */
 
 /* Some traces of one group, by some columns. */
@@ -39,17 +37,6 @@ typedef struct {
     const char *rows[SWEEP_ROWS];
     int start[MAX_GROUPS + 1];
 } Work;
-
-INLINE int32_t integer_at(const void *at, SampleType type) {
-    return type == U8    ? *(const uint8_t *)at
-           : type == I8  ? *(const int8_t *)at
-           : type == U16 ? *(const uint16_t *)at
-                         : *(const int16_t *)at;
-}
-
-INLINE double real_at(const void *at, SampleType type) {
-    return type == F32 ? *(const float *)at : type == F64 ? *(const double *)at : integer_at(at, type);
-}
 
 /* x has at most 16 bits. */
 INLINE void add_powers(wide *sum, int64_t x, int powers) {

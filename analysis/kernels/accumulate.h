@@ -2,19 +2,7 @@
 #ifndef ACCUMULATE_H
 #define ACCUMULATE_H
 
-#include "table.h"
-
-typedef enum { U8, I8, U16, I16, F32, F64 } SampleType;
-
-typedef struct {
-    const char *samples;
-    SampleType type;
-    ptrdiff_t traces, columns, trace_stride, column_stride;
-    const uint8_t *labels;
-    const int64_t *ids; /* each column's place in the table */
-    bool has_missing;
-    double missing; /* a value of the samples' type */
-} Tile;
+#include "tile.h"
 
 enum {
     LANES = 16,                            /* int16 samples in a vector */

@@ -4,19 +4,22 @@
 
 #include "accumulate.h"
 #include "classes.h"
+#include "fingerprints.h"
+#include "gram.h"
 #include "products.h"
 
 /* A buffer that is released when it leaves scope. */
 #define BUFFER(name) __attribute__((cleanup(PyBuffer_Release))) Py_buffer name = {0}
 
-static bool vectors;
+static Vectors vectors;
 
-static bool has_vectors(void) {
+static Vectors best_vectors(void) {
 #ifdef __x86_64__
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-#else
-    return false;
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vnni") ? WITH_VNNI
+                                                                                         : WITH_AVX2;
 #endif
+    return PORTABLE;
 }
 
 /* An argument converter for arrays of any layout. */
@@ -48,7 +51,7 @@ static Tile tile_of(const Py_buffer *samples, const Py_buffer *labels, PyObject 
                   .columns = samples->shape[1],
                   .trace_stride = samples->strides[0],
                   .column_stride = samples->strides[1],
-                  .labels = labels->buf,
+                  .labels = labels ? labels->buf : NULL,
                   .has_missing = missing != Py_None,
                   .missing = missing != Py_None ? PyFloat_AsDouble(missing) : 0};
 }
@@ -178,6 +181,25 @@ static PyObject *py_add_products(PyObject *Py_UNUSED(module), PyObject *args) {
     return done ? Py_NewRef(Py_None) : PyErr_NoMemory();
 }
 
+static PyObject *py_add_byte_pairs(PyObject *Py_UNUSED(module), PyObject *args) {
+    BUFFER(sums);
+    BUFFER(pivots);
+    BUFFER(members);
+    BUFFER(samples);
+    BUFFER(labels);
+    BUFFER(schedule);
+    PyObject *missing;
+    if (!PyArg_ParseTuple(args, "(O&O&O&)O&y*Oy*", strided, &sums, strided, &pivots, strided, &members,
+                          strided, &samples, &labels, &missing, &schedule))
+        return NULL;
+    Products products = products_of(&sums, &pivots, &members);
+    Tile tile = tile_of(&samples, &labels, missing);
+    PyThreadState *thread = PyEval_SaveThread();
+    bool done = add_byte_pairs(&products, &tile, schedule.buf, schedule.len / sizeof(int32_t), vectors);
+    PyEval_RestoreThread(thread);
+    return done ? Py_NewRef(Py_None) : PyErr_NoMemory();
+}
+
 static PyObject *py_merge_products(PyObject *Py_UNUSED(module), PyObject *args) {
     BUFFER(sums);
     BUFFER(pivots);
@@ -215,6 +237,34 @@ static PyObject *py_welch_products(PyObject *Py_UNUSED(module), PyObject *args) 
     Py_RETURN_NONE;
 }
 
+static PyObject *py_add_gram(PyObject *Py_UNUSED(module), PyObject *args) {
+    BUFFER(a);
+    BUFFER(b);
+    BUFFER(dots);
+    if (!PyArg_ParseTuple(args, "O&O&w*", strided, &a, strided, &b, &dots))
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    add_gram(a.buf, a.shape[0], b.buf, b.shape[0], a.shape[1], dots.buf, vectors);
+    PyEval_RestoreThread(thread);
+    Py_RETURN_NONE;
+}
+
+static PyObject *py_add_fingerprints(PyObject *Py_UNUSED(module), PyObject *args) {
+    BUFFER(prints);
+    BUFFER(samples);
+    BUFFER(keys);
+    BUFFER(ids);
+    PyObject *missing;
+    if (!PyArg_ParseTuple(args, "w*O&y*y*O", &prints, strided, &samples, &keys, &ids, &missing))
+        return NULL;
+    Tile tile = tile_of(&samples, NULL, missing);
+    tile.ids = ids.buf;
+    PyThreadState *thread = PyEval_SaveThread();
+    add_fingerprints(prints.buf, &tile, keys.buf);
+    PyEval_RestoreThread(thread);
+    Py_RETURN_NONE;
+}
+
 static PyObject *py_score(PyObject *Py_UNUSED(module), PyObject *args) {
     Contrast c;
     if (!PyArg_ParseTuple(args, "ddddd", &c.n[0], &c.n[1], &c.variance[0], &c.variance[1], &c.difference))
@@ -223,8 +273,8 @@ static PyObject *py_score(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 static PyObject *py_use_vectors(PyObject *Py_UNUSED(module), PyObject *wanted) {
-    vectors = wanted == Py_True && has_vectors();
-    return PyBool_FromLong(vectors);
+    vectors = (Vectors)MIN(PyLong_AsLong(wanted), (long)best_vectors());
+    return PyErr_Occurred() ? NULL : PyLong_FromLong(vectors);
 }
 
 static PyMethodDef methods[] = {
@@ -235,8 +285,11 @@ static PyMethodDef methods[] = {
     {"add_class_sums", py_add_class_sums, METH_VARARGS, NULL},
     {"centre_classes", py_centre_classes, METH_VARARGS, NULL},
     {"add_products", py_add_products, METH_VARARGS, NULL},
+    {"add_byte_pairs", py_add_byte_pairs, METH_VARARGS, NULL},
     {"merge_products", py_merge_products, METH_VARARGS, NULL},
     {"welch_products", py_welch_products, METH_VARARGS, NULL},
+    {"add_gram", py_add_gram, METH_VARARGS, NULL},
+    {"add_fingerprints", py_add_fingerprints, METH_VARARGS, NULL},
     {"score", py_score, METH_VARARGS, NULL},
     {"use_vectors", py_use_vectors, METH_O, NULL},
     {NULL, NULL, 0, NULL},
@@ -245,6 +298,6 @@ static PyMethodDef methods[] = {
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_kernels", .m_methods = methods};
 
 PyMODINIT_FUNC PyInit__kernels(void) {
-    vectors = has_vectors();
+    vectors = best_vectors();
     return PyModule_Create(&definition);
 }

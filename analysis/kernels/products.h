@@ -6,6 +6,7 @@
 #ifndef PRODUCTS_H
 #define PRODUCTS_H
 
+#include "tile.h"
 #include "welch.h"
 
 enum {
@@ -14,6 +15,7 @@ enum {
     LIMB_BITS = 12,
     LIMB = 1 << LIMB_BITS,
     POWER_ROWS = 4,
+    BYTE_PAIR_TRACES = 2048,
     BLOCK_LASTS = 32, /* a block's last columns share column / BLOCK_LASTS */
     ROW_BYTES = 4032, /* the longest row: seven fit the first-level cache, and they do not alias */
 };
@@ -53,6 +55,10 @@ typedef struct {
 /* Adds a chunk to the tuples listed in `schedule`. False if memory ran out. */
 bool add_products(const Products *products, const Chunk *chunk, const int32_t *schedule, ptrdiff_t count,
                   bool vectors);
+
+/* The same for pairs, with INT64 sums about 0, from 16 to BYTE_PAIR_TRACES adjacent traces of U8. */
+bool add_byte_pairs(const Products *products, const Tile *tile, const int32_t *schedule, ptrdiff_t count,
+                    Vectors vectors);
 
 /* The same tuples; `into` has words at least as wide, and keeps its pivots. */
 void merge_products(const Products *into, const Products *from);

@@ -7,6 +7,10 @@
 #include <stdint.h>
 
 #define INLINE static inline __attribute__((always_inline))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+
+/* The instructions that the kernels may use. Each set includes those before it. */
+typedef enum { PORTABLE, WITH_AVX2, WITH_VNNI } Vectors;
 
 enum { MAX_ORDER = 3, MAX_POWER = 2 * MAX_ORDER, MAX_GROUPS = 256 };
 

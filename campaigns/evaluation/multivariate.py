@@ -172,7 +172,7 @@ class Screen:
         for kept in self._classes:
             classes.append(np.hstack(kept).T)
             kept.clear()
-        pairs = self._columns[suspect_pairs(classes[0], classes[1], limit, self._missing)]
+        pairs = self._columns[suspect_pairs(classes[0], classes[1], limit, self._missing, cores())]
         size = self._plan.block_size
         return [pairs[start : start + size] for start in range(0, len(pairs), size)]
 

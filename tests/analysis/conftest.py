@@ -9,9 +9,23 @@ def rng():
     return np.random.default_rng(2024)
 
 
-@pytest.fixture(params=["vectors", "portable"])
+def using(vectors):
+    in_use = _kernels.use_vectors(vectors)
+    try:
+        if in_use != vectors:
+            pytest.skip("this processor lacks the instructions")
+        yield
+    finally:
+        _kernels.use_vectors(2)
+
+
+@pytest.fixture(params=[0, 1], ids=["portable", "avx2"])
 def kernels(request):
     """Runs a test on each set of kernels."""
-    _kernels.use_vectors(request.param == "vectors")
-    yield
-    _kernels.use_vectors(True)
+    yield from using(request.param)
+
+
+@pytest.fixture(params=[0, 1, 2], ids=["portable", "avx2", "vnni"])
+def screen_kernels(request):
+    """The screen has one more."""
+    yield from using(request.param)

@@ -238,3 +238,22 @@ def test_wide_traces_wait_in_small_chunks_with_the_same_result(monkeypatch):
     waiting, t = summed()
     assert waiting <= 2000
     np.testing.assert_array_equal(t, expected)
+
+
+@pytest.mark.parametrize("missing", [None, 0, 255])
+@pytest.mark.parametrize(("traces", "groups"), [(33, 2), (2048, 2), (4100, 4), (700, 256)])
+def test_pairs_of_small_bytes_give_the_bits_of_the_general_kernel(kernels, rng, traces, groups, missing):
+    samples = rng.integers(0, 64, (traces, 150), np.uint8)
+    samples[:, :4] = 63 - (rng.random((traces, 4)) < 0.01)  # the lanes at their fullest
+    samples[1:, 4:8] = rng.choice([0, 16, 65, 254, 255], (traces - 1, 4))
+    samples[1:, 8], samples[1:, 9] = 255, 16
+    labels = (rng.random(traces) ** 8 * groups).astype(int)
+    tuples = np.vstack([every(12, 2), rng.integers(0, 150, (200, 2)), np.arange(149)[:, None] + [0, 1]])
+    classes = (0,), tuple(range(1, groups))
+    expected = accumulated(tuples, samples.astype(np.int16), labels, groups, missing=missing)
+    ids = rng.permutation(150)
+    for tile, columns in ((np.asfortranarray(samples), None), (samples[:, ids], ids)):
+        found = accumulated(tuples, tile, labels, groups, 2, columns=columns, missing=missing)
+        assert not found._pivots.any()
+        for field, values in vars(expected.welch(*classes)).items():
+            assert np.array_equal(getattr(found.welch(*classes), field), values)

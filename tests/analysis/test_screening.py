@@ -23,8 +23,8 @@ def awkward_traces(rng, count, leak):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("limit", [3, 7])
-def test_no_pair_beyond_the_limit_is_cleared(monkeypatch, seed, limit):
-    monkeypatch.setattr(screening, "PANEL", 32)
+def test_no_pair_beyond_the_limit_is_cleared(screen_kernels, monkeypatch, seed, limit):
+    monkeypatch.setattr(screening, "PANEL", 1 + seed % 2)
     rng = np.random.default_rng(seed)
     a, b = awkward_traces(rng, 1501, 0), awkward_traces(rng, 1200, 1)
     a[::50, 3] = MISSING
@@ -36,3 +36,22 @@ def test_no_pair_beyond_the_limit_is_cleared(monkeypatch, seed, limit):
     assert len(beyond) >= 8
     assert beyond <= kept
     assert len(kept) < len(pairs) / (2 if limit == 3 else 8)
+
+
+@pytest.mark.parametrize("count", [1, 6, 2100])
+def test_the_screens_means_are_exact_and_its_variances_no_greater(screen_kernels, rng, count):
+    traces = np.hstack([awkward_traces(rng, count, 1), rng.integers(0, 2, (count, 9)) * 127]) - 100
+    traces[0, :5] += 90
+    centred = traces - traces.mean(axis=0)
+    mean = centred.T @ centred / count
+    variance = ((centred**2).T @ centred**2 / count - mean**2) / count
+    found, least = (x[:80, :80] for x in screening._Class(traces, None).products(slice(3), slice(3)))
+    np.testing.assert_allclose(found, mean, atol=screening.ROUNDING, rtol=0)
+    assert (least <= variance + 1e-9).all()
+
+
+def test_a_column_too_wide_for_the_screen_keeps_its_pairs(rng):
+    a, b = rng.integers(0, 2, (2, 4000, 3)) * [1, 128, 127]
+    assert screening.suspect_pairs(a, b, 20, threads=2).tolist() == [[0, 1], [1, 2]]
+    with pytest.raises(ValueError, match="in integers"):
+        screening.suspect_pairs(a / 2, b, 7)
