@@ -11,15 +11,6 @@ FUNCTION row_clear
     .endr
     subs r1, #16
     blo 2f
-    subs r1, #48
-    blo 6f
-5:  .rept 8
-    stm r0!, {r2-r9}
-    .endr
-    subs r1, #64
-    bhs 5b
-6:  adds r1, #48
-    bcc 2f
 1:  stm r0!, {r2-r9}
     stm r0!, {r2-r9}
     subs r1, #16
@@ -102,18 +93,6 @@ FUNCTION row_multiply
     FOR_ROW r2
     LEAVE
 END row_multiply
-
-FUNCTION row_sum
-.macro STEP
-    LOAD_X r1
-    LOAD_Y r2
-    EACH add X, X, Y
-    STORE_X r0
-.endm
-    ENTER
-    FOR_ROW r3
-    LEAVE
-END row_sum
 
 FUNCTION row_and_xor
 .macro STEP
@@ -210,43 +189,6 @@ FUNCTION row_negate
     FOR_ROW r2
     LEAVE
 END row_negate
-
-/* Where x is odd, ~v + modulus + 1 is modulus - v. */
-FUNCTION row_turn
-.macro STEP
-    LOAD_X r0, 0
-    LOAD_Y r1
-    EACH sbfx Y, Y, #0, #1
-    EACH eor X, X, Y
-    EACH mls X, Y, lr, X
-    LOAD_Y r2
-    EACH SUB_MOD Y, X
-    STORE_X r0
-.endm
-    ENTER
-    ldr r12, [sp, #STACK_ARGS]
-    add lr, r12, #1
-    FOR_ROW r3
-    LEAVE
-END row_turn
-
-/* No register is left for v, so each step loads it. lr holds modulus - 2v. */
-FUNCTION row_turn_constant
-.macro STEP
-    LOAD_X r1
-    ldr r8, [sp, #STACK_ARGS + 4]
-    EACH and X, X, #1
-    EACH mla X, X, lr, r8
-    LOAD_Y r2
-    EACH SUB_MOD Y, X
-    STORE_X r0
-.endm
-    ENTER
-    ldrd r12, lr, [sp, #STACK_ARGS]
-    sub lr, r12, lr, lsl #1
-    FOR_ROW r3
-    LEAVE
-END row_turn_constant
 
 /* The estimated quotient is short by at most one, so one subtraction completes the reduction. */
 FUNCTION row_times

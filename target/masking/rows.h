@@ -34,9 +34,6 @@ void row_insert(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t coun
 /* a * factor modulo 2^32 */
 void row_multiply(uint32_t *out, const uint32_t *a, size_t count, uint32_t factor);
 
-/* a + b modulo 2^32 */
-void row_sum(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t count);
-
 /* sum ^= a & b */
 void row_and_xor(uint32_t *sum, const uint32_t *a, const uint32_t *b, size_t count);
 
@@ -56,13 +53,6 @@ void row_sub(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t count, 
 void row_offset(uint32_t *out, const uint32_t *a, uint32_t constant, size_t count, uint32_t modulus);
 
 void row_negate(uint32_t *out, const uint32_t *a, size_t count, uint32_t modulus);
-
-/* v = r - v where x is even, and r + v where it is odd */
-void row_turn(uint32_t *v, const uint32_t *x, const uint32_t *r, size_t count, uint32_t modulus);
-
-/* The same for a public v */
-void row_turn_constant(uint32_t *out, const uint32_t *x, const uint32_t *r, size_t count, uint32_t modulus,
-                       uint32_t v);
 
 /* A public factor below a modulus of at most 2^31. */
 typedef struct {

@@ -78,13 +78,12 @@ typedef struct {
     ring ring;
     unsigned bits;
     uint32_t ones; /* the lowest bit of every lane */
-    lane_mover *squeeze, *stretch;
 } lanes;
 
 static const lanes lane_sizes[] = {
-    {{row_lift_32, row_flip_32, row_sub_32, row_halve_32, 0}, 32, 1, NULL, NULL},
-    {{row_lift_16, row_flip_16, row_sub_16, row_halve_16, 0}, 16, 0x00010001, row_squeeze_16, row_stretch_16},
-    {{row_lift_8, row_flip_8, row_sub_8, row_halve_8, 0}, 8, 0x01010101, row_squeeze_8, row_stretch_8},
+    {{row_lift_32, row_flip_32, row_sub_32, row_halve_32, 0}, 32, 1},
+    {{row_lift_16, row_flip_16, row_sub_16, row_halve_16, 0}, 16, 0x00010001},
+    {{row_lift_8, row_flip_8, row_sub_8, row_halve_8, 0}, 8, 0x01010101},
 };
 
 typedef enum { ARITHMETIC, BOOLEAN } masking;
@@ -100,135 +99,58 @@ static void lanes_to_boolean(masks *m, uint32_t *x, size_t count, unsigned width
     sharing_clear(rest, count);
 }
 
-/* Shifts by `bits` in lanes of one size, and turns the next `boolean_bits` into Boolean shares. */
-static void shift_in(masks *m, uint32_t *x, size_t count, unsigned bits, unsigned boolean_bits,
-                     const lanes *in) {
-    const size_t words = (count * in->bits + 31) / 32;
-    uint32_t room[in->squeeze ? MASKLAB_SHARES * words : 1], *packed = in->squeeze ? room : x;
-    for (size_t i = 0; in->squeeze && i < MASKLAB_SHARES; i++) {
-        packed[(i + 1) * words - 1] = 0; /* the spare lanes */
-        in->squeeze(packed + i * words, x + i * count, count);
+/* Shifts by `bits`, and leaves the rest of the width in the masking asked for. Whenever the width fits in
+ * half a lane, the two halves of each row move into one; an odd value in the middle goes with both. */
+static void shift_lanes(masks *m, uint32_t *x, size_t count, unsigned bits, unsigned width, masking result,
+                        const lanes *in) {
+    const lanes *narrower = in->bits > 8 ? in + 1 : NULL;
+    for (; bits > 0 && !(narrower && width <= narrower->bits); bits--, width--)
+        shift_mod(m, x, count, &in->ring);
+    if (bits == 0 && (result == ARITHMETIC || width == 1))
+        return;
+    if (!narrower || width > narrower->bits) {
+        lanes_to_boolean(m, x, count, width, in);
+        return;
     }
-    for (; bits > 0; bits--)
-        shift_mod(m, packed, words, &in->ring);
-    if (boolean_bits > 1)
-        lanes_to_boolean(m, packed, words, boolean_bits, in);
-    if (in->squeeze) {
-        for (size_t i = 0; i < MASKLAB_SHARES; i++)
-            in->stretch(x + i * count, packed + i * words, count);
-        sharing_clear(packed, words);
-    }
-}
 
-/* Shifts by `bits`, and leaves the rest of the width in the masking asked for. Each step runs in the narrowest
- * lanes that hold what is left of the width. */
-static void shift_lanes(masks *m, uint32_t *x, size_t count, unsigned bits, unsigned width, masking result) {
-    const unsigned rest = width - bits, boolean_bits = result == BOOLEAN ? rest : 0;
-    for (const lanes *in = lane_sizes; width > rest || boolean_bits > 1; in++) {
-        const unsigned narrower = in->bits > 8 ? in->bits / 2 : 0;
-        if (rest > narrower) {
-            shift_in(m, x, count, width - rest, boolean_bits, in);
-            return;
-        }
-        if (width > narrower) {
-            shift_in(m, x, count, width - narrower, 0, in);
-            width = narrower;
-        }
+    const size_t half = (count + 1) / 2;
+    uint32_t packed[MASKLAB_SHARES * half];
+    const uint32_t lower = in->ones * low_bits(narrower->bits);
+    for (size_t i = 0; i < MASKLAB_SHARES; i++)
+        row_insert(packed + i * half, x + i * count, x + (i + 1) * count - half, half, narrower->bits,
+                   ~lower);
+    shift_lanes(m, packed, half, bits, width, result, narrower);
+    for (size_t i = 0; i < MASKLAB_SHARES; i++) {
+        row_shift(x + (i + 1) * count - half, packed + i * half, half, narrower->bits);
+        row_copy(x + i * count, packed + i * half, half);
     }
+    sharing_clear(packed, half);
 }
 
 void shift_power_of_two(masks *m, uint32_t *x, size_t count, unsigned bits, unsigned width) {
-    shift_lanes(m, x, count, bits, width, ARITHMETIC);
+    shift_lanes(m, x, count, bits, width, ARITHMETIC, lane_sizes);
     sharing_cut(x, x, count, width - bits);
 }
 
 void arithmetic_to_boolean(masks *m, uint32_t *x, size_t count, unsigned width) {
-    shift_lanes(m, x, count, 0, width, BOOLEAN);
+    shift_lanes(m, x, count, 0, width, BOOLEAN, lane_sizes);
     sharing_cut(x, x, count, width);
 }
 
 /* ---- Bits and carries, to any modulus ---- */
 
-/* 1bitB2A on signs: adds `half` to the sum where the XOR of the lowest bits of x is set, and else -half.
- *
- * Its rounds and masks are those of bit_to_arithmetic, but a sign has no constant to take back after a flip.
- * Every share except v[1] is held negated, so that the masks gather by subtraction. */
-static void add_sign(masks *m, uint32_t *sum, const uint32_t *x, size_t count, uint32_t half,
-                     uint32_t modulus) {
-    uint32_t v[MASKLAB_SHARES * count], r[(MASKLAB_SHARES > 1 ? MASKLAB_SHARES - 1 : 1) * count];
-    m->draw(m, v + count, count, modulus);
-    row_turn_constant(v, x + count, v + count, count, modulus,
-                      MASKLAB_SHARES % 2 ? sub_mod(0, half, modulus) : half);
-    for (size_t end = 2 * count; end < MASKLAB_SHARES * count; end += count) {
-        m->draw(m, r, end, modulus);
-        for (size_t at = 0; at < end; at += count)
-            row_turn(v + at, x + end, r + at, count, modulus);
-        row_sub(v + end, r + count, r, count, modulus);
-        for (size_t at = 2 * count; at < end; at += count)
-            row_sub(v + end, v + end, r + at, count, modulus);
-        row_clear(r, end);
-    }
-
-    const size_t end = (MASKLAB_SHARES - 1) * count;
-    m->draw(m, r, end, modulus);
-    for (size_t at = 0; at < end; at += count)
-        row_turn(v + count + at, x, r + at, count, modulus);
-    for (size_t at = count; at < end; at += count)
-        row_sub(r, r, r + at, count, modulus);
-    row_turn(v, x, r, count, modulus);
-    row_clear(r, end);
-
-    for (size_t at = 0; at <= end; at += count)
-        (at == count ? row_add : row_sub)(sum + at, sum + at, v + at, count, modulus);
-    sharing_clear(v, count);
-}
-
-/* Adds `weight` times the XOR of the lowest bits of x to the sum, but for a constant, which it returns. Only
- * an odd modulus has a half of every weight. */
-static uint32_t add_bit(masks *m, uint32_t *sum, const uint32_t *x, size_t count, uint32_t weight,
-                        uint32_t modulus) {
-    if (MASKLAB_SHARES > 1 && modulus % 2) {
-        const uint32_t half = weight / 2 + weight % 2 * (modulus / 2 + 1);
-        add_sign(m, sum, x, count, half, modulus);
-        return half;
-    }
+void add_boolean(masks *m, uint32_t *sum, uint32_t *x, size_t count, unsigned width, uint32_t modulus) {
     uint32_t term[MASKLAB_SHARES * count];
     const ring in = ring_modulo(modulus);
-    bit_to_arithmetic(m, term, x, count, sub_mod(0, weight, modulus), &in);
-    sharing_sub(sum, sum, term, count, modulus);
-    sharing_clear(term, count);
-    return 0;
-}
-
-void add_boolean(masks *m, uint32_t *sum, uint32_t *x, size_t count, unsigned width, uint32_t modulus) {
-    uint32_t weight = 1, owed = 0;
+    uint32_t minus_power = modulus - 1;
     for (unsigned bit = 0; bit < width; bit++) {
         if (bit > 0)
             sharing_shift(x, x, count, 1);
-        owed = add_mod(owed, add_bit(m, sum, x, count, weight, modulus), modulus);
-        weight = add_mod(weight, weight, modulus);
+        bit_to_arithmetic(m, term, x, count, minus_power, &in);
+        sharing_sub(sum, sum, term, count, modulus);
+        sharing_clear(term, count);
+        minus_power = sub_mod(minus_power, modulus - minus_power, modulus);
     }
-    if (owed)
-        row_offset(sum, sum, owed, count, modulus);
-}
-
-/* The bits are those of two's complement, which reaches down to -2^(width - 1). A `bias` lifts x that far. */
-void add_borrow(masks *m, uint32_t *sum, uint32_t *x, size_t count, uint32_t weight, uint32_t modulus) {
-    const unsigned width = MASKING_CARRY_BITS;
-    uint32_t bias = 0, owed = 0;
-    for (; MASKLAB_SHARES - 1 - bias > (1u << width) / 2; bias++)
-        owed = sub_mod(owed, weight, modulus);
-    if (bias)
-        row_offset(x, x, bias, count, 0);
-    for (unsigned left = width; left > 0; left--) {
-        const uint32_t signed_weight = left > 1 ? weight : sub_mod(0, weight, modulus);
-        owed = add_mod(owed, add_bit(m, sum, x, count, signed_weight, modulus), modulus);
-        weight = add_mod(weight, weight, modulus);
-        if (left > 1)
-            shift_lanes(m, x, count, 1, left, ARITHMETIC);
-    }
-    if (owed)
-        row_offset(sum, sum, owed, count, modulus);
 }
 
 void add_carry(masks *m, uint32_t *high, uint32_t *low, size_t count, unsigned bits, uint32_t modulus) {
@@ -239,7 +161,7 @@ void add_carry(masks *m, uint32_t *high, uint32_t *low, size_t count, unsigned b
         for (size_t at = 0; at < MASKLAB_SHARES * count; at += count)
             row_add(high + at, high + at, low + at, count, modulus);
     } else {
-        shift_lanes(m, low, count, bits, bits + MASKING_CARRY_BITS, BOOLEAN);
+        shift_lanes(m, low, count, bits, bits + MASKING_CARRY_BITS, BOOLEAN, lane_sizes);
         add_boolean(m, high, low, count, MASKING_CARRY_BITS, modulus);
     }
 }

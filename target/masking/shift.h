@@ -32,10 +32,6 @@ void arithmetic_to_boolean(masks *m, uint32_t *x, size_t count, unsigned width);
  * to the arithmetic sharing `sum`. It consumes x. SNI in x. */
 void add_boolean(masks *m, uint32_t *sum, uint32_t *x, size_t count, unsigned width, uint32_t modulus);
 
-/* Adds `weight` times x to `sum`, where x is shared modulo 2^MASKING_CARRY_BITS and lies from
- * 1 - MASKLAB_SHARES to 0. It is A2B by ShiftMod, with a 1bitB2A for each bit. It consumes x. SNI in x. */
-void add_borrow(masks *m, uint32_t *sum, uint32_t *x, size_t count, uint32_t weight, uint32_t modulus);
-
 /* The function of shift_mod_by, on shares cut in two as high * 2^bits + low: adds the carry out of the low
  * parts to the sharing `high`. Only the few bits of the carry are converted to the modulus, so long shifts
  * cost far less. It consumes `low`, whose shares add up, as integers, to less than MASKLAB_SHARES * 2^bits.
