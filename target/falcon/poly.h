@@ -5,7 +5,7 @@
 #define FALCON_POLY_H
 
 #include "falcon/ntt.h"
-#include "masking/floats/integer.h"
+#include "masking/floats/additive.h"
 #include "masking/sharing.h"
 
 /* Where in each word of a Boolean sharing a coefficient lies. */

@@ -12,69 +12,9 @@ enum {
     WEIGHTED_BITS = 60, /* their product is below 13 */
 };
 
-/* ln 2 and 1 / sqrt(2 ln 2), times 2^63, and 2^WEIGHT_BITS / (2 sigma_max^2 ln 2) for sigma_max = 1.8205 */
-#define FIXED_LN2 INT64_C(0x58B90BFBE8E7BCD6)
+/* 2^63 / sqrt(2 ln 2), and 2^WEIGHT_BITS / (2 sigma_max^2 ln 2) for sigma_max = 1.8205 */
 #define WEIGHT_FACTOR INT64_C(0x6CB693A602294B11)
 #define BASE_WEIGHT INT64_C(0x0DEE03BC5915CE09)
-
-void falcon_approx_exp(masks *m, masked64 *out, const masked64 *x, const masked64 *ccs) {
-    static const uint64_t coefficients[] = {
-        0x00000004741183A3, 0x00000036548CFC06, 0x0000024FDCBF140A, 0x0000171D939DE045, 0x0000D00CF58F6F84,
-        0x000680681CF796E3, 0x002D82D8305B0FEA, 0x011111110E066FD0, 0x0555555555070F00, 0x155555555581FF00,
-        0x400000000002B400, 0x7FFFFFFFFFFF4800, 0x8000000000000000,
-    };
-    struct {
-        masked128 factor, y;
-        masked64 bits;
-    } v;
-    MASKED_CLEAR(v);
-    masked128_from(m, &v.factor, x);
-    masked128_mul_public(&v.factor, &v.factor, public128_of(-1, 0));
-    masked128_add_public(&v.y, &v.y, public128_of((int64_t)coefficients[0], 0));
-    for (size_t i = 1; i < sizeof coefficients / sizeof *coefficients; i++) {
-        /* c - floor(xy / 2^63) = floor((c * 2^63 + 2^63 - 1 - xy) / 2^63) */
-        const uint64_t c = coefficients[i];
-        const public128 term = {
-            {UINT32_MAX, (uint32_t)c << 31 | INT32_MAX, (uint32_t)(c >> 1), (uint32_t)(c >> 33)}};
-        masked128_mul(m, &v.y, &v.y, &v.factor);
-        masked128_add_public(&v.y, &v.y, term);
-        masked128_extract(m, &v.bits, &v.y, 63);
-        masked128_from(m, &v.y, &v.bits);
-    }
-    masked128_from(m, &v.factor, ccs);
-    masked128_mul(m, &v.y, &v.y, &v.factor);
-    masked128_extract(m, out, &v.y, 63);
-    MASKED_CLEAR(v);
-}
-
-/* In these units, the s and r of the specification are the two sides of the point. It compares a byte at a
- * time and stops at the first difference, which comes to the same as comparing all eight. */
-void falcon_ber_exp(masks *m, masked64 *accept, const masked64 *x, const masked64 *ccs,
-                    const masked64 *coins) {
-    struct {
-        masked64 s, y, word;
-        masked128 r;
-    } v;
-    MASKED_CLEAR(v);
-    /* Minimum63: bit 6 of s is ORed into the six below it. */
-    masked64_shift_right(&v.s, x, FALCON_EXPONENT_BITS);
-    masked64_xor_public(&v.s, &v.s, UINT64_MAX);
-    masked64_spread(&v.word, &v.s, 6);
-    masked64_and(m, &v.s, &v.s, &v.word);
-    masked64_xor_public(&v.s, &v.s, UINT64_MAX);
-
-    masked64_and_public(&v.y, x, (UINT64_C(1) << FALCON_EXPONENT_BITS) - 1);
-    masked128_from(m, &v.r, &v.y);
-    masked128_mul_public(&v.r, &v.r, public128_of(FIXED_LN2, 0));
-    masked128_extract(m, &v.y, &v.r, FALCON_EXPONENT_BITS);
-    falcon_approx_exp(m, &v.y, &v.y, ccs);
-
-    masked64_shift_left(&v.y, &v.y, 1);
-    masked64_sub(m, &v.y, &v.y, &MASKED64_PUBLIC(1));
-    masked64_shift_right_by(m, &v.y, &v.y, &v.s);
-    masked64_less(m, accept, coins, &v.y);
-    MASKED_CLEAR(v);
-}
 
 /* ccs scales every attempt alike, so sigma_min may lose one unit in its last place. That keeps ccs below 1
  * however the inverse of sigma was rounded. */
@@ -88,7 +28,8 @@ void falcon_width_of(masks *m, falcon_width *out, const masked_float *inverse_si
     float_to_integer(m, &v.word, inverse_sigma, WEIGHT_BITS, FLOAT_TRUNCATE);
     masked128_from(m, &v.inverse, &v.word);
     masked128_mul_public(&v.product, &v.inverse, public128_of(significand, 0));
-    masked128_extract(m, &out->ccs, &v.product, WEIGHT_BITS + 52 - 63);
+    masked128_extract(m, &v.word, &v.product, WEIGHT_BITS + 52 - 63);
+    masked128_from(m, &out->ccs, &v.word);
     masked128_mul_public(&v.product, &v.inverse, public128_of(WEIGHT_FACTOR, 0));
     masked128_extract(m, &v.word, &v.product, 63);
     masked128_from(m, &out->weight, &v.word);
@@ -116,15 +57,13 @@ static void exponent(masks *m, masked64 *x, const masked64 *z0, const masked64 *
         masked128 sum, base;
     } v;
     MASKED_CLEAR(v);
-    /* |z - r| is z0 + r if b is 0, and z0 + 1 - r if it is 1. The complement of r is one unit short of that.
-     */
+    /* |z - r| is z0 + r if b is 0, and z0 + 1 - r if it is 1. The complement of r is a unit short. */
     masked64_xor(x, r, sign);
     masked64_and_public(x, x, (UINT64_C(1) << DISTANCE_BITS) - 1);
     masked64_shift_left(&v.word, z0, DISTANCE_BITS);
     masked64_xor(x, x, &v.word);
-    masked128_from(m, &v.sum, x);
-    masked128_mul(m, &v.sum, &v.sum, &width->weight);
-    masked128_extract(m, x, &v.sum, DISTANCE_BITS + WEIGHT_BITS - WEIGHTED_BITS);
+    masked128_extract_product(m, x, x, &width->weight, public128_of(0, 0),
+                              DISTANCE_BITS + WEIGHT_BITS - WEIGHTED_BITS);
     masked128_from(m, &v.sum, x);
     masked128_mul(m, &v.sum, &v.sum, &v.sum);
 

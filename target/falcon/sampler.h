@@ -3,23 +3,24 @@
 #ifndef FALCON_SAMPLER_H
 #define FALCON_SAMPLER_H
 
+#include "masking/floats/additive.h"
 #include "masking/floats/float.h"
 
 /* BaseSampler: how many entries of the RCDT exceed the 72 bits u. Bits 8 and up of `u_high` are ignored. */
 void falcon_base_sampler(masks *m, masked64 *z0, const masked64 *u_low, const masked64 *u_high);
 
 /* ApproxExp, bit for bit: about ccs * exp(-x), for x up to ln 2 and ccs up to 1, all in units of 2^-63. */
-void falcon_approx_exp(masks *m, masked64 *out, const masked64 *x, const masked64 *ccs);
+void falcon_approx_exp(masks *m, masked64 *out, const masked64 *x, const masked128 *ccs);
 
 /* BerExp: a masked bit that is 1 with probability ccs * 2^-x, if the 64 bits of `coins` are uniform. x is
  * below 128, in units of 2^-FALCON_EXPONENT_BITS, and ccs is as for ApproxExp. */
 enum { FALCON_EXPONENT_BITS = 56 };
-void falcon_ber_exp(masks *m, masked64 *accept, const masked64 *x, const masked64 *ccs,
+void falcon_ber_exp(masks *m, masked64 *accept, const masked64 *x, const masked128 *ccs,
                     const masked64 *coins);
 
 /* What SamplerZ needs to know of its standard deviation. */
 typedef struct {
-    masked64 ccs;     /* sigma_min / sigma */
+    masked128 ccs;    /* sigma_min / sigma */
     masked128 weight; /* 1 / (sigma sqrt(2 ln 2)) */
 } falcon_width;
 

@@ -1,5 +1,6 @@
 /* Masked binary64 arithmetic, and the integers beneath it. Each argument is one value of 64 bits. */
 #include "harness/harness.h"
+#include "masking/floats/additive.h"
 #include "masking/floats/float.h"
 
 /* What the operations that take a public power of two are given. */
@@ -98,12 +99,10 @@ HARNESS_OPERATION(op_masked64_normalise, const masked64 *x, masked64 *y, masked6
 
 /* floor(a * b / 2^63), as in ApproxExp */
 HARNESS_OPERATION(op_masked64_product, const masked64 *a, const masked64 *b, masked64 *y) {
-    masked128 factors[2];
-    masked128_from(harness_masks(), factors, a);
-    masked128_from(harness_masks(), factors + 1, b);
-    masked128_mul(harness_masks(), factors, factors, factors + 1);
-    masked128_extract(harness_masks(), y, factors, 63);
-    MASKED_CLEAR(factors);
+    masked128 factor;
+    masked128_from(harness_masks(), &factor, b);
+    masked128_extract_product(harness_masks(), y, a, &factor, public128_of(0, 0), 63);
+    MASKED_CLEAR(factor);
 }
 
 /* ---- One sharing as both operands. Only then does a meeting of a_i and b_j show at the first order ---- */

@@ -9,12 +9,18 @@ HARNESS_OPERATION(op_base_sampler, const masked64 *u_low, const masked64 *u_high
 }
 
 HARNESS_OPERATION(op_approx_exp, const masked64 *x, const masked64 *ccs, masked64 *y) {
-    falcon_approx_exp(harness_masks(), y, x, ccs);
+    masked128 factor;
+    masked128_from(harness_masks(), &factor, ccs);
+    falcon_approx_exp(harness_masks(), y, x, &factor);
+    MASKED_CLEAR(factor);
 }
 
 HARNESS_OPERATION(op_ber_exp, const masked64 *x, const masked64 *ccs, const masked64 *coins,
                   masked64 *accept) {
-    falcon_ber_exp(harness_masks(), accept, x, ccs, coins);
+    masked128 factor;
+    masked128_from(harness_masks(), &factor, ccs);
+    falcon_ber_exp(harness_masks(), accept, x, &factor, coins);
+    MASKED_CLEAR(factor);
 }
 
 /* SamplerZ as specified, from sigma itself. `secrets` has mu, sigma, and three coins for each of `attempts`.

@@ -12,16 +12,10 @@ from falcon.host import Host, known_answers
 from hypothesis import given, strategies as st
 from scipy.stats import chisquare
 
-from masklab.campaigns.parameters.falcon import (
-    RCDT,
-    SIGMA_MAX,
-    acceptance,
-    approx_exp,
-    base_sampler,
-    candidate,
-)
+from masklab.campaigns.parameters import falcon as specified
+from masklab.campaigns.parameters.falcon import PARAMETERS, RCDT, SIGMA_MAX
 
-SIGMA_MIN = 1.2778336969128337
+SIGMA_MIN = PARAMETERS["falcon-512"].sigma_min
 LN2 = int(math.log(2) * 2**63)
 
 
@@ -35,18 +29,18 @@ def test_the_base_sampler_at_each_entry_and_each_length(host):
     scattered = [int.from_bytes(host.rng.bytes(9)) >> shift for shift in range(72) for _ in range(8)]
     for u in (u for u in edges + scattered if u < 2**72):
         ignored = int.from_bytes(host.rng.bytes(7)) << 8
-        assert host.gadget("base_sampler", u % 2**64, u >> 64 | ignored) == base_sampler(u), u
+        assert host.gadget("base_sampler", u % 2**64, u >> 64 | ignored) == specified.base_sampler(u), u
 
 
 @given(st.integers(0, LN2) | st.just(LN2), st.integers(0, 2**63) | st.just(2**63))
 def test_approx_exp_is_exact(host, x, ccs):
-    assert host.gadget("approx_exp", x, ccs) == approx_exp(x, ccs)
+    assert host.gadget("approx_exp", x, ccs) == specified.approx_exp(x, ccs)
 
 
 @given(st.integers(0, 127), st.integers(0, 2**56 - 1), st.floats(0.7, 1))
 def test_ber_exp_accepts_below_the_specified_threshold(host, s, fraction, ccs):
     x = s << 56 | fraction
-    threshold = acceptance(x / 2**56 * math.log(2), ccs)
+    threshold = specified.acceptance(x / 2**56 * math.log(2), ccs)
     margin = 1 + (threshold >> 44)  # the specification rounds x to binary64
     for coins in threshold - margin - 1, threshold + margin:
         if 0 <= coins < 2**64:
@@ -71,7 +65,7 @@ def test_known_answers(shared, n, shares):
     st.integers(0, 1),
 )
 def test_an_attempt_has_the_specified_chance_to_44_bits(host, mu, sigma, u, b):
-    z, threshold = candidate(mu, sigma, SIGMA_MIN, u, b)
+    z, threshold = specified.candidate(mu, sigma, SIGMA_MIN, u, b)
     margin = 1 + (threshold >> 44)
     if threshold > margin:
         assert host.sampler_z(mu, sigma, [(u, b, threshold - margin - 1)]) == (z, 0)

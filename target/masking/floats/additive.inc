@@ -1,7 +1,5 @@
 /* Circuits on additive shares modulo 2^128, and the conversions. A number takes four registers or slots. */
 
-#define LOAD128(a, b, c, d, slot) LOAD64(a, b, slot) LOAD64(c, d, (slot) + 2)
-#define STORE128(slot, a, b, c, d) STORE64(slot, a, b) STORE64((slot) + 2, c, d)
 #define READ128(a, b, c, d, at) READ(a, at) READ(b, (at) + 1) READ(c, (at) + 2) READ(d, (at) + 3)
 #define INPUT128(a, b, c, d, n) POINT_TO_INPUT(n) READ128(a, b, c, d, 4 * SHARE)
 #define OUTPUT128 \
@@ -10,7 +8,6 @@
 
 /* These work on A:B:C:D, with E:F:G:H as their other operand. */
 #define ZERO128 MOV(A, IMM(0)) MOV(B, IMM(0)) MOV(C, IMM(0)) MOV(D, IMM(0))
-#define XOR128 XOR64(A, B, E, F) XOR64(C, D, G, H)
 #define ADD128 ADDS(A, A, E) ADCS(B, B, F) ADCS(C, C, G) ADCS(D, D, H)
 #define SUB128 SUBS(A, A, E) SBCS(B, B, F) SBCS(C, C, G) SBCS(D, D, H)
 
@@ -62,85 +59,73 @@ ROUTINE(multiply)
     END_PAIRS
 END_ROUTINE
 
-/* ---- Conversions ---- */
+/* ---- SUM and all the shares of TARGET but the first, as the sum of A:B:C:D and E:F:G:H ---- */
 
-/* E:F:G:H is this share of a Boolean sharing of the share OTHER of TARGET. */
-ROUTINE(load_lone_share)
-    IF(SHARE == OTHER)
-        LOAD128(E, F, G, H, TARGET)
+/* This share of a Boolean sharing of one additive share's word. */
+#define LOAD_LONE(r, slot, share) IF(SHARE == share) LOAD(r, slot) ELSE MOV(r, IMM(0)) END_IF
+
+/* E:F:G:H is what SUM has yet to take in, of the shares of TARGET before OTHER. */
+ROUTINE(load_carries)
+    IF(OTHER <= 2)
+        LOAD_LONE(E, TARGET, 1) LOAD_LONE(F, TARGET + 1, 1)
+        LOAD_LONE(G, TARGET + 2, 1) LOAD_LONE(H, TARGET + 3, 1)
     ELSE
-        MOV(E, IMM(0)) MOV(F, IMM(0)) MOV(G, IMM(0)) MOV(H, IMM(0))
+        RESULT64(E, F)
+        RESULT(G, 2)
+        RESULT(H, 3)
+        LSL64(G, H, G, H, 1)
+        OR(G, G, LSR(F, 31))
+        LSL64(E, F, E, F, 1)
     END_IF
 END_ROUTINE
 
-#define CARRY_SAVE(k, term) \
-    LOAD(A, SUM + k) LOAD(B, SAVED + k) XOR(A, A, term) XOR(C, A, B) STORE(SUM + k, C) XOR(B, B, term) \
-    SEC_AND_XOR(k, A, B, term)
+#define CARRY_SAVE(k, carries) \
+    LOAD(A, SUM + k) LOAD_LONE(B, TARGET + k, OTHER) XOR(A, A, B) XOR(C, A, carries) STORE(SUM + k, C) \
+    XOR(carries, carries, B) SEC_AND_XOR(k, A, carries, B)
 
-/* Sets SUM and SAVED to two numbers that add up to SUM plus all the shares of TARGET but the first. */
 ROUTINE(compress)
-    LET(OTHER, 1)
-    EACH_SHARE
-        DO(load_lone_share)
-        STORE128(SAVED, E, F, G, H)
-    END_SHARES
     IF(SHARES > 2)
         FOR(one, 2, SHARES)
             LET(OTHER, one)
             EACH_SHARE
-                DO(load_lone_share)
+                DO(load_carries)
                 CARRY_SAVE(0, E)
                 CARRY_SAVE(1, F)
                 CARRY_SAVE(2, G)
                 CARRY_SAVE(3, H)
             END_SHARES
-            EACH_SHARE
-                RESULT64(A, B)
-                RESULT(C, 2)
-                RESULT(D, 3)
-                LSL64(C, D, C, D, 1)
-                OR(C, C, LSR(B, 31))
-                LSL64(A, B, A, B, 1)
-                STORE128(SAVED, A, B, C, D)
-            END_SHARES
         NEXT(one)
     END_IF
 END_ROUTINE
 
-/* Sets SUM and SAVED to two numbers that add up to W. */
+ROUTINE(compress_finish)
+    LET(OTHER, SHARES)
+    DO(load_carries)
+    LOAD128(A, B, C, D, SUM)
+END_ROUTINE
+
+/* In place of `compress`: they add up to W. */
 ROUTINE(compress_product)
-    LET(TARGET, W)
-    LET(OTHER, 0)
     EACH_SHARE
-        DO(load_lone_share)
-        STORE128(SUM, E, F, G, H)
+        FOR(limb, 0, 4)
+            LOAD_LONE(A, W + limb, 0)
+            STORE(SUM + limb, A)
+        NEXT(limb)
     END_SHARES
+    LET(TARGET, W)
     DO(compress)
 END_ROUTINE
 
-ROUTINE(start_to_add_low_halves)
+/* In place of compress_finish: add128_finish gives their sum. */
+ROUTINE(add_compressed)
     EACH_SHARE
-        LOAD64(A, B, SUM)
-        LOAD64(C, D, SAVED)
-        MOV(E, IMM(0))
-        DO(add_start)
+        DO(compress_finish)
+        DO(add128_start)
     END_SHARES
+    DO(add128)
 END_ROUTINE
 
-#define ADD_HIGH_HALVES_START LOAD64(A, B, SUM + 2) LOAD64(C, D, SAVED + 2) DO(add_start)
-
-/* SUM + SAVED. The low half goes to SUM, and the high one waits for add_finish. */
-ROUTINE(add_saved)
-    DO(start_to_add_low_halves)
-    DO(add)
-    EACH_SHARE
-        DO(add_finish)
-        STORE64(SUM, A, B)
-        LOAD(E, CARRY)
-        ADD_HIGH_HALVES_START
-    END_SHARES
-    DO(add)
-END_ROUTINE
+/* ---- From Boolean shares ---- */
 
 /* A:B:C:D is this share of X, refreshed by the first four masks, and E:F:G:H the other four. */
 ROUTINE(load_refreshed)
@@ -200,10 +185,10 @@ ROUTINE(convert_many_shares)
         END_IF
     END_SHARES
     DO(compress)
-    DO(add_saved)
+    DO(add_compressed)
     EACH_SHARE
-        DO(add_finish)
-        STORE64(SUM + 2, A, B)
+        DO(add128_finish)
+        STORE128(SUM, A, B, C, D)
         IF(SHARE > 0)
             ZERO128
             LOAD128(E, F, G, H, TARGET)
@@ -239,6 +224,33 @@ ROUTINE(convert)
     IF(SHARES > 2) DO(convert_many_shares) END_IF
 END_ROUTINE
 
+#define CONVERT_INPUT(n, target) \
+    EACH_SHARE INPUT64(A, B, n) STORE64(X, A, B) END_SHARES LET(TARGET, target) DO(convert)
+
+/* ---- To Boolean shares: outputs the high half of A:B:C:D times 2^option, for an option up to 32 ---- */
+
+ROUTINE(extract_start)
+    OPTION(E)
+    MOV(F, IMM(32))
+    SUB(F, F, E)
+    LSLV(D, D, E) LSRV(G, C, F) OR(D, D, G)
+    LSLV(C, C, E) LSRV(G, B, F) OR(C, C, G)
+    LSLV(B, B, E) LSRV(G, A, F) OR(B, B, G)
+    LSLV(A, A, E)
+    IF(SHARES == 1) OUTPUT64(C, D) ELSE STORE128(W, A, B, C, D) END_IF
+END_ROUTINE
+
+ROUTINE(extract)
+    IF(SHARES > 1)
+        DO(compress_product)
+        DO(add_compressed)
+        EACH_SHARE
+            DO(add128_finish)
+            OUTPUT64(C, D)
+        END_SHARES
+    END_IF
+END_ROUTINE
+
 /* ---- Gadgets ---- */
 
 ROUTINE(output_product)
@@ -249,42 +261,37 @@ ROUTINE(output_product)
 END_ROUTINE
 
 CIRCUIT(to_additive)
-    EACH_SHARE
-        INPUT64(A, B, 0)
-        STORE64(X, A, B)
-    END_SHARES
-    LET(TARGET, W)
-    DO(convert)
+    CONVERT_INPUT(0, W)
     DO(output_product)
 END_CIRCUIT(to_additive)
 
-/* The high half of input 0 times 2^option, for an option up to 32. */
 CIRCUIT(extract)
     EACH_SHARE
         INPUT128(A, B, C, D, 0)
-        OPTION(E)
-        MOV(F, IMM(32))
-        SUB(F, F, E)
-        LSLV(D, D, E) LSRV(G, C, F) OR(D, D, G)
-        LSLV(C, C, E) LSRV(G, B, F) OR(C, C, G)
-        LSLV(B, B, E) LSRV(G, A, F) OR(B, B, G)
-        LSLV(A, A, E)
-        STORE128(W, A, B, C, D)
+        DO(extract_start)
     END_SHARES
-    DO(compress_product)
-    DO(start_to_add_low_halves)
-    DO(carry_out)
-    EACH_SHARE
-        RESULT(E, 0)
-        AND(E, E, IMM(1))
-        ADD_HIGH_HALVES_START
-    END_SHARES
-    DO(add)
-    EACH_SHARE
-        DO(add_finish)
-        OUTPUT64(A, B)
-    END_SHARES
+    DO(extract)
 END_CIRCUIT(extract)
+
+/* From the Boolean input 0 times the additive input 1, plus the public input 2. The conversion's fresh shares
+ * stand in for a refresh. */
+CIRCUIT(extract_product)
+    CONVERT_INPUT(0, V)
+    EACH_SHARE
+        INPUT128(A, B, C, D, 1)
+        STORE128(U, A, B, C, D)
+    END_SHARES
+    DO(multiply)
+    EACH_SHARE
+        LOAD128(A, B, C, D, W)
+        IF(SHARE == 0)
+            INPUT128(E, F, G, H, 2)
+            ADD128
+        END_IF
+        DO(extract_start)
+    END_SHARES
+    DO(extract)
+END_CIRCUIT(extract_product)
 
 CIRCUIT(multiply)
     EACH_SHARE

@@ -1,152 +1,4 @@
-/* Circuits on Boolean shares of 64 bits. A routine NAME_start ends a block, NAME follows that block, and
- * NAME_finish begins the next. */
-
-/* Between a number and its even and odd bits, where those of the two halves alternate. */
-#define INTERLEAVE(low, high, t) \
-    XOR(t, high, LSR(low, 1)) AND(t, t, IMM(EVEN_BITS)) XOR(low, low, LSL(t, 1)) XOR(high, high, t)
-
-/* ---- A:B + C:D + bit E, into A:B and CARRY ----
- *
- * Joining each pair of bits first lets Kogge and Stone's adder treat both halves in one word. */
-
-ROUTINE(add_start)
-    INTERLEAVE(A, B, F)
-    INTERLEAVE(C, D, F)
-    XOR(A, A, E)            /* the carry out of bit 0 is a majority */
-    XOR(F, A, C)
-    STORE(EVEN_SUM, F)
-    XOR(C, C, E)
-    XOR(F, B, D)
-    STORE(ODD_SUM, F)
-    SEC_AND_XOR(0, A, C, E)
-    SEC_AND(1, B, D)
-END_ROUTINE
-
-ROUTINE(add_pairs)
-    EACH_SHARE
-        RESULT64(A, B)
-        LOAD64(C, D, EVEN_SUM)
-        STORE(EVEN_CARRY, A)
-        SEC_AND_XOR(0, D, A, B)
-        SEC_AND(1, D, C)
-    END_SHARES
-END_ROUTINE
-
-/* In place of `add`: the carry out alone, into bit 0 of lane 0. A tree leaves room for both of a group's bits
- * in one word: its lowest nibble says which halves generate a carry, and above that which propagate one. */
-ROUTINE(carry_out)
-    DO(add_pairs)
-    FOR(level, 0, 4)
-        EACH_SHARE
-            RESULT(A, 0)
-            MOV(C, LSR(A, 2 << level))
-            IF(level == 0)
-                RESULT(B, 1)
-                XOR(D, A, LSL(B, 2))
-                AND(D, D, IMM(0xcccccccc))
-                XOR(A, A, D)
-                AND(B, B, IMM(0xcccccccc))
-            ELSE
-                AND(B, C, IMM(0xcccccccc))
-            END_IF
-            AND(C, C, IMM(0x33333333))
-            OR(B, B, LSR(B, 2))
-            SEC_AND_XOR(0, B, A, C)
-        END_SHARES
-    NEXT(level)
-    EACH_SHARE
-        RESULT(A, 0)
-        MOV(B, LSR(A, 3))
-        MOV(C, LSR(A, 1))
-        SEC_AND_XOR(0, B, A, C)
-    END_SHARES
-END_ROUTINE
-
-/* Leaves in the lanes whether each half, up to each pair, generates a carry and whether it propagates one. */
-ROUTINE(add_within_halves)
-    DO(add_pairs)
-    FOR(level, 0, 4)
-        EACH_SHARE
-            RESULT64(A, B)
-            MOV(C, LSL(A, 2 << level))
-            SEC_AND_XOR(0, B, C, A)
-            MOV(C, LSL(B, 2 << level))
-            IF(level < 3)
-                FLIP(C, IMM((1 << (2 << level)) - 1))
-            ELSE
-                FLIP(C, IMM(0xff))
-                FLIP(C, IMM(0xff00))
-            END_IF
-            SEC_AND(1, B, C)
-        END_SHARES
-    NEXT(level)
-END_ROUTINE
-
-/* From the carries into the pairs, in A, to the sum's even bits and the carries into its odd ones. */
-ROUTINE(add_within_pairs)
-    LOAD(B, EVEN_SUM)
-    LOAD(C, EVEN_CARRY)
-    SEC_AND_XOR(0, B, A, C)
-    XOR(B, B, A)
-    STORE(EVEN_SUM, B)
-END_ROUTINE
-
-ROUTINE(add)
-    DO(add_within_halves)
-    EACH_SHARE
-        RESULT64(A, B)
-        SPREAD(C, A, 30)
-        AND(C, C, IMM(ODD_BITS))
-        SEC_AND_XOR(0, B, C, A)
-    END_SHARES
-    EACH_SHARE
-        RESULT(A, 0)
-        MOV(B, LSR(A, 31))
-        STORE(CARRY, B)
-        FIELD(B, A, 30, 1)
-        MOV(A, LSL(A, 2))
-        OR(A, A, LSL(B, 1))
-        DO(add_within_pairs)
-    END_SHARES
-END_ROUTINE
-
-/* The same in ones' complement, without E: the carry out goes back in. */
-ROUTINE(add_around)
-    DO(add_within_halves)
-    EACH_SHARE              /* each half's carry out, given what the other generates */
-        RESULT64(A, B)
-        STORE64(X, A, B)
-        MOV(C, LSL(A, 1))
-        MOV(D, LSR(A, 31))
-        INSERT(C, D, 30, 1)
-        SEC_AND_XOR(0, B, C, A)
-    END_SHARES
-    EACH_SHARE
-        RESULT(C, 0)
-        LOAD64(A, B, X)
-        SPREAD(D, C, 30)
-        AND(D, D, IMM(ODD_BITS))
-        SPREAD(C, C, 31)
-        AND(C, C, IMM(EVEN_BITS))
-        OR(C, C, D)
-        STORE(CARRY, C)
-        SEC_AND_XOR(0, B, C, A)
-    END_SHARES
-    EACH_SHARE
-        RESULT(A, 0)
-        LOAD(B, CARRY)
-        MOV(A, LSL(A, 2))
-        INSERT(A, B, 0, 2)
-        DO(add_within_pairs)
-    END_SHARES
-END_ROUTINE
-
-ROUTINE(add_finish)
-    RESULT(C, 0)
-    LOAD64(A, B, EVEN_SUM)
-    XOR(B, B, C)
-    INTERLEAVE(A, B, C)
-END_ROUTINE
+/* Circuits on Boolean shares of 64 bits. */
 
 /* ---- Whether A:B is zero, into bit 0 of lane 0 ---- */
 
@@ -228,7 +80,7 @@ END_ROUTINE
 
 ROUTINE(normalise_start)
     STORE64(X, A, B)
-    INTERLEAVE(A, B, C)
+    GROUP64(A, B, C)
     DO(is_zero_start)
 END_ROUTINE
 
@@ -407,9 +259,10 @@ END_CIRCUIT(add)
 
 CIRCUIT(borrow)
     DO(start_to_add_inputs)
-    DO(carry_out)
+    DO(find_carries)
     EACH_SHARE
         RESULT(A, 0)
+        MOV(A, LSR(A, 31))
         OUTPUT_NOT_BIT(A)
     END_SHARES
 END_CIRCUIT(borrow)

@@ -1,4 +1,4 @@
-/* Masked integers: 64 bits in Boolean shares, and 128 bits in additive ones for products.
+/* Integers of 64 bits in Boolean shares.
  *
  * Every gadget is PINI, so they compose without refreshes, and an output may be any of the inputs. As in
  * rows.h, an output must hold zeros, public data or a sharing of its own type, and a variable on the stack is
@@ -13,11 +13,6 @@
 typedef struct {
     uint32_t share[MASKLAB_SHARES][2];
 } masked64;
-
-/* The sum of the shares modulo 2^128. */
-typedef struct {
-    uint32_t share[MASKLAB_SHARES][4];
-} masked128;
 
 /* A constant sharing of a public value. */
 #define MASKED64_PUBLIC(value) ((const masked64){{{(uint32_t)(value), (uint32_t)((uint64_t)(value) >> 32)}}})
@@ -76,30 +71,5 @@ void masked64_shift_right_sticky(masks *m, masked64 *out, const masked64 *x, con
 
 /* SecFprNorm64: shifts x left until bit 63 is set, and gives the count. That of zero is 63. */
 void masked64_normalise(masks *m, masked64 *out, masked64 *count, const masked64 *x);
-
-/* ---- Additive gadgets ---- */
-
-/* B2A of an unsigned x. Its output is as good as refreshed. */
-void masked128_from(masks *m, masked128 *out, const masked64 *x);
-
-/* A2B: floor(x / 2^shift) modulo 2^64, exactly, for a shift below 128 */
-void masked128_extract(masks *m, masked64 *out, const masked128 *x, unsigned shift);
-
-void masked128_mul(masks *m, masked128 *out, const masked128 *a, const masked128 *b);
-
-/* A public integer modulo 2^128. */
-typedef struct {
-    uint32_t word[4];
-} public128;
-
-/* value * 2^shift, for a shift below 128 */
-public128 public128_of(int64_t value, unsigned shift);
-
-/* Share by share: a + b, a - b, a * factor, a + term, and term - a */
-void masked128_add(masked128 *out, const masked128 *a, const masked128 *b);
-void masked128_sub(masked128 *out, const masked128 *a, const masked128 *b);
-void masked128_mul_public(masked128 *out, const masked128 *a, public128 factor);
-void masked128_add_public(masked128 *out, const masked128 *a, public128 term);
-void masked128_sub_from_public(masked128 *out, public128 term, const masked128 *a);
 
 #endif

@@ -1,6 +1,7 @@
 /* Division and the square root. Newton's method finds a reciprocal to half the precision, in fixed point on
  * additive shares. That gives a first result, its residual gives the other half, and the sign of the next
  * residual makes it exact. "At k" means times 2^k. */
+#include "masking/floats/additive.h"
 #include "masking/floats/encoding.h"
 
 typedef struct {

@@ -4,8 +4,8 @@
 #define X 8           /* and 9: operands and results */
 #define Y 10          /* and 11 */
 #define COUNT 12      /* of a shift */
-#define CARRY 13      /* into an adder, and then out of it */
-#define EVEN_SUM 14   /* these three are the adders' */
+#define KEPT 13       /* these four are the adders' */
+#define EVEN_SUM 14
 #define ODD_SUM 15
 #define EVEN_CARRY 16
 #define HEAD 17       /* a float's exponent, its sign in bit 11, and in bit 12 whether a zero is positive */
@@ -15,6 +15,6 @@
 #define V 24
 #define W 28
 #define SUM 32        /* a Boolean number of 128 bits */
-#define SAVED 36      /* the carries that SUM has yet to take in */
+#define ADDEND 36     /* and another */
 #define BLINDED 40    /* eight, at two shares only, where lanes 2 and 3 are never used */
 #define SLOTS 48
