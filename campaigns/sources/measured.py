@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec import structs
 
 from ...capture.batch import Sink
 from ...capture.board import Outcome
@@ -35,10 +36,11 @@ def open_bench(campaign: Campaign) -> Iterator[Bench]:
 
 
 class MeasuredBench(Bench):
-    """The simulator stays at hand, to say which instruction a measured sample probably belongs to."""
+    """The simulator stays at hand, to look for blind spots and to place the measured samples in the code."""
 
     def __init__(self, campaign: Campaign) -> None:
-        super().__init__(campaign)
+        like_a_device = structs.replace(campaign.run, model="cortex-m4")  # whatever the file has for `sim`
+        super().__init__(structs.replace(campaign, run=like_a_device))
         elf = self.firmware.operation.elf
         self.board = self.scope = ChipWhisperer(
             self.firmware.operation,
@@ -69,7 +71,7 @@ class MeasuredBench(Bench):
         causes = np.reshape(list(self.discards.values()), (-1, 2))
         fixed, random = np.vstack([causes, causes.sum(axis=0)]).T
         uneven = bool((abs(fixed - random) > UNEVEN_DISCARDS * np.sqrt(fixed + random)).any())
-        doubts = self.scope.doubts(order) + self.wiring[0]
+        doubts = self.scope.doubts(order) + super().doubts(order)
         return doubts + ["The discarded traces depend on the class."] * uneven
 
     def notes(self) -> list[str]:

@@ -17,6 +17,13 @@ output = [{ name = "y", masking = "arithmetic", modulus = 8380417 }]
 [scope]
 gain_db = 25.0
 """
+SIBLINGS_MEET = """
+#include "harness/harness.h"
+HARNESS_OPERATION(op_meet, const uint32_t *a, const uint32_t *b) {
+    __asm__ volatile("ldr r2, [%0]; ldrd r4, r5, [%1]; ldr r3, [%0, #4]; mov r4, #0; mov r5, #0"
+                     : : "r"(a), "r"(b) : "r2", "r3", "r4", "r5");
+}
+"""
 
 
 @pytest.fixture
@@ -75,16 +82,7 @@ def test_discards_that_depend_on_the_class_are_a_doubt(lab, tmp_path, monkeypatc
 
 
 def test_a_capture_resumes_after_the_equipment_failed(spoil, tmp_path):
-    command = [
-        "capture",
-        GADGET,
-        "--board",
-        "chipwhisperer",
-        "--traces",
-        "800",
-        "--out",
-        str(tmp_path / "t.h5"),
-    ]
+    command = ["capture", GADGET, "--board=chipwhisperer", "--traces=800", f"--out={tmp_path / 't.h5'}"]
     spoil(8)
     assert main(command) == 3
     assert info(tmp_path / "t.h5").traces == 200
@@ -132,3 +130,22 @@ def test_a_resume_under_another_image_is_refused_before_it_flashes(lab, tmp_path
 def test_an_option_of_the_simulator_is_refused(lab, tmp_path, option):
     with pytest.raises(ValueError, match="is for simulated traces"):
         run(GADGET, tmp_path, board="chipwhisperer", **option)
+
+
+def test_a_fixed_value_of_average_weight_is_no_pass(lab, tmp_path):
+    """The shares of b follow each other on the bus. With masks off, a alone makes the control fire."""
+    (tmp_path / "meet_operations.c").write_text(SIBLINGS_MEET)
+
+    def evaluate(b):
+        (tmp_path / "c.toml").write_text(
+            'run = { model = "value" }\n'
+            'target = { function = "op_meet", sources = ["meet_operations.c"] }\n'
+            'input = [{ name = "a", masking = "boolean", fixed = 0 },'
+            f'{{ name = "b", masking = "boolean", fixed = {b} }}]'
+        )
+        return run(tmp_path / "c.toml", tmp_path, board="chipwhisperer", traces=600)
+
+    assert evaluate(0).verdict == "leakage"
+    blind = evaluate(0xFFFF)
+    assert blind.verdict == "inconclusive"
+    assert "constant in the fixed class" in blind.doubts[0]
