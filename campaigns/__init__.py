@@ -15,7 +15,7 @@ _HOMES = {
     ".profiling": ["profile"],
     ".starter": ["new"],
     ".sweeping": ["sweep"],
-    ".definition.firmware": ["build", "flash"],
+    ".building": ["build", "flash"],
     ".regression.gate": ["regress"],
     ".regression.timeline": ["bisect", "history"],
     ".runner": ["listing", "run", "suite"],
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ..capture.chipwhisperer import doctor as doctor
     from ..capture.files import convert as convert, info as info
     from .attacks.file_attack import cpa as cpa
+    from .building import build as build, flash as flash
     from .capturing import capture as capture
     from .definition.campaign import Target as Target
     from .definition.classes import (
@@ -36,7 +37,6 @@ if TYPE_CHECKING:
         most_telling as most_telling,
         uniform as uniform,
     )
-    from .definition.firmware import build as build, flash as flash
     from .file_test import tvla as tvla
     from .profiling import profile as profile
     from .regression.gate import regress as regress

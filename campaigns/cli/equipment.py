@@ -24,7 +24,7 @@ def _new(folder: Path) -> Reply:
 )
 def _build(**options: Any) -> Reply:
     """Build the firmware: an ELF, a HEX file, and the static library with its header."""
-    from ..definition.firmware import headers
+    from ..building import headers
 
     built = lab.build(**options)
     header = built.library.with_name(headers(options.get("scheme", "ml-dsa-44"))[-1])
