@@ -36,7 +36,10 @@ def profile(campaign: str | Path, **options: Unpack[Options]) -> Profile:
     traces = DEFAULT_TRACES if traces is None else traces
     if not 1 <= traces <= MAX_TRACES:
         raise ValueError(f"a profile takes 1 to {MAX_TRACES} traces, not {traces}")
-    bench = Bench(load(campaign, **options))
+    settings = load(campaign, **options)
+    if settings.attack:
+        raise ValueError(f"{campaign} is an attack, with no inputs of its own: use `masklab sign --profile`")
+    bench = Bench(settings)
     span = bench.spans[0]
     functions = bench.simulator.profile(bench.draw(span, 0, traces).inputs, masks=span.masks)
     return Profile(traces, sum(each.own_cycles for each in functions), functions)

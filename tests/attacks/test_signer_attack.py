@@ -199,9 +199,8 @@ def test_run_captures_attacks_and_leaves_only_the_report(short_search, tmp_path)
     options = ["--traces", "64", "--model", "value", "--out", str(tmp_path / "out")]
     assert main(["run", str(tmp_path / "attack.toml"), *options]) == 0
     assert {path.name for path in (tmp_path / "out").iterdir()} == {"report.html", "results.json"}
-    assert [part["rank"] for part in json.loads((tmp_path / "out/results.json").read_text())["parts"]] == [
-        1
-    ] * 4
+    parts = json.loads((tmp_path / "out/results.json").read_text())["parts"]
+    assert [part["rank"] for part in parts] == [1] * 4
 
 
 @pytest.mark.parametrize(
@@ -217,6 +216,11 @@ def test_run_captures_attacks_and_leaves_only_the_report(short_search, tmp_path)
 def test_what_an_attack_campaign_cannot_do_is_refused(tmp_path, capsys, arguments, message):
     assert main([*arguments, "mldsa/cs1", "--out", str(tmp_path)]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_an_attack_campaign_has_no_profile():
+    with pytest.raises(ValueError, match="is an attack"):
+        lab.profile("mldsa/cs1")
 
 
 def test_it_is_listed():
