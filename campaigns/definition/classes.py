@@ -3,9 +3,10 @@
 import functools
 import runpy
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,12 +45,21 @@ def uniform(low: int, high: int) -> Draw:
 
 def cases_of(campaign: Campaign) -> list[Case]:
     """Every fixed value is a case of its own: pooled in one class, opposite leaks would cancel."""
-    if campaign.classes.generator is None:
-        return _listed_cases(campaign)
-    with blaming(campaign.classes.generator):
-        cases = list(plugin(campaign.classes.generator)(campaign.target) or ())
+    generator = campaign.classes.generator
+    cases = _listed_cases(campaign) if generator is None else _generated_cases(campaign, generator)
+    # Findings, curves and baselines know a case by its name, and that of a long value shows only its start.
+    uses = Counter(case.name for case in cases)
+    return [
+        case if uses[case.name] == 1 else replace(case, name=f"{case.name} (case {number})")
+        for number, case in enumerate(cases, 1)
+    ]
+
+
+def _generated_cases(campaign: Campaign, generator: str) -> list[Case]:
+    with blaming(generator):
+        cases = list(plugin(generator)(campaign.target) or ())
     if not cases or not all(isinstance(case, Case) for case in cases):
-        raise ValueError(f"{campaign.classes.generator} must return a list of masklab.campaigns.Case")
+        raise ValueError(f"{generator} must return a list of masklab.campaigns.Case")
     known = {each.name for each in campaign.input}
     for case in cases:
         if unknown := {*case.fixed, *case.random} - known:

@@ -157,6 +157,12 @@ def test_values_of_64_bits(tmp_path):
     assert set(values[drawn.groups == 1].ravel().tolist()) == {2**64 - 2, 2**64 - 1, 0, 1}
 
 
+def test_long_fixed_values_that_start_alike_keep_names_of_their_own(tmp_path):
+    path = write_campaign(tmp_path, "clean", fixed="[[0, 0, 0, 0, 1], 7, [0, 0, 0, 0, 2]]")
+    names = [case.name for case in cases_of(load(path))]
+    assert names == ["a = [0, 0, 0, 0, …] (case 1)", "a = 7", "a = [0, 0, 0, 0, …] (case 3)"]
+
+
 def test_classes_are_interleaved_and_semi_fixed_bits_hold(tmp_path):
     campaign = load(write_campaign(tmp_path, "clean", fixed="0xa5\nfixed_bits = 0xff"))
     drawn = stimuli.draw(campaign, cases_of(campaign)[0], 0, 1000)
