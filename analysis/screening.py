@@ -84,9 +84,7 @@ class _Class:
             values = (rows - low[:, None]).astype(np.uint8, copy=False)
             values[self.unfit[own]] = 0
             self.means[own] = values.sum(axis=1, dtype=np.int64) / self._count
-            squares, self._units[own] = _rounded_down(
-                (values[:, : self._subset] - self.means[own, None]) ** 2
-            )
+            squares, self._units[own] = _squares(values[:, : self._subset], self.means[own])
             self._values[strip], self._squares[strip] = _interleaved(values), _interleaved(squares)
 
     def products(self, rows: slice, columns: slice) -> tuple[Reals, Reals]:
@@ -107,12 +105,21 @@ class _Class:
         return mean, deviation**2 * ((1 - ROUNDING) * self._subset / self._count**2)
 
 
-def _rounded_down(squares: Reals) -> tuple[Bytes, Reals]:
-    """Each row in 7 bits, and its unit. Rare outliers are cut short, where that loses less than it gains."""
-    coarse = np.maximum(squares.max(axis=1), ROUNDING) / _TOP
+def _squares(rows: Bytes, means: Reals) -> tuple[Bytes, Reals]:
+    """The squared deviations, rounded down to 7 bits, and the unit of each row.
+
+    A finer unit cuts the outliers short. A row gets that where it keeps more of its sum.
+    """
+    coarse = np.maximum(np.maximum(rows.max(axis=1) - means, means - rows.min(axis=1)) ** 2, ROUNDING) / _TOP
     units = np.stack([coarse, coarse / 16])
-    steps = np.minimum(squares / units[:, :, None], _TOP).astype(np.uint8)
-    best = (steps.sum(axis=2) * units).argmax(axis=0), np.arange(len(squares))
+    tables = np.minimum((np.arange(256) - means[:, None]) ** 2 / units[:, :, None], _TOP).astype(np.uint8)
+    mapped = b"".join(
+        row.tobytes().translate(table.tobytes())
+        for each in tables
+        for row, table in zip(rows, each, strict=True)
+    )
+    steps = np.frombuffer(mapped, np.uint8).reshape(2, *rows.shape)
+    best = (steps.sum(axis=2, dtype=np.uint32) * units).argmax(axis=0), np.arange(len(rows))
     return steps[best], units[best] * (1 - ROUNDING)
 
 

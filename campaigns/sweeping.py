@@ -16,7 +16,7 @@ from ..reports.results import Results, Verdict
 from ..reports.sweep import Cell, SweepResults
 from .cluster import Cluster
 from .definition.campaign import Options, load
-from .evaluation.multivariate import BUDGETS
+from .evaluation.plans import BUDGETS
 from .evaluation.tally import INTERRUPTED
 from .runner import evaluate, folder_names
 from .sources.bench import Bench

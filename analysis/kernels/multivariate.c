@@ -64,6 +64,22 @@ INLINE void pool_exactly(wide *total, const double *pivot, const Products *from,
         total[term] += (wide)sum[term];
 }
 
+/* For INT64 sums, whose total fits 64 bits about any pivot among the samples. */
+INLINE void pool_narrowly(uint64_t *total, const double *pivot, const Products *from, int group,
+                          ptrdiff_t tuple, int variates) {
+    const uint64_t *own = sums_at(from, group, tuple);
+    if (!own[0])
+        return;
+    uint64_t sum[MAX_TERMS], by[MAX_VARIATES];
+    for (int term = 0; term < terms_of(variates); term++)
+        sum[term] = own[term];
+    for (int i = 0; i < variates; i++)
+        by[i] = (uint64_t)(int64_t)(pivot_of(from, group, tuple, i) - pivot[i]);
+    SHIFT(sum, by, variates, terms_of(variates))
+    for (int term = 0; term < terms_of(variates); term++)
+        total[term] += sum[term];
+}
+
 INLINE void pool_really(double *total, const double *pivot, const Products *from, int group, ptrdiff_t tuple,
                         int variates) {
     if (real_term(from, group, tuple, 0) == 0)
@@ -92,10 +108,7 @@ INLINE void merge_tuples(const Products *into, const Products *from, int variate
             } else if (into->word == INT128) {
                 pool_exactly(sums, pivot, from, group, tuple, variates);
             } else {
-                wide total[MAX_TERMS] = {0};
-                pool_exactly(total, pivot, from, group, tuple, variates);
-                for (int term = 0; term < terms_of(variates); term++)
-                    ((int64_t *)sums)[term] += (int64_t)total[term];
+                pool_narrowly(sums, pivot, from, group, tuple, variates);
             }
         }
 }
@@ -125,17 +138,18 @@ INLINE void pool_class(Class *class, const Products *products, Pool pool, ptrdif
     for (int i = 0; i < variates; i++)
         class->pivot[i] = n == 0 ? 0 : real ? origin[i] + excess[i] / n : (double)nearest(excess[i] / n);
     wide total[MAX_TERMS];
-    for (int term = 0; term < terms_of(variates); term++) {
-        total[term] = 0;
-        class->sum[term] = 0;
-    }
+    uint64_t narrow[MAX_TERMS];
+    for (int term = 0; term < terms_of(variates); term++)
+        class->sum[term] = total[term] = narrow[term] = 0;
     for (ptrdiff_t g = 0; g < pool.count; g++)
         if (real)
             pool_really(class->sum, class->pivot, products, pool.groups[g], tuple, variates);
+        else if (products->word == INT64)
+            pool_narrowly(narrow, class->pivot, products, pool.groups[g], tuple, variates);
         else
             pool_exactly(total, class->pivot, products, pool.groups[g], tuple, variates);
     for (int term = 0; term < terms_of(variates) && !real; term++)
-        class->sum[term] = to_double(total[term]);
+        class->sum[term] = products->word == INT64 ? (double)(int64_t)narrow[term] : to_double(total[term]);
 }
 
 /* Compares the products, centred on each class's own means or on those of both. */
@@ -184,7 +198,11 @@ INLINE void welch_tuples(const Products *products, const Pool *pools, double *t,
 
 void welch_products(const Products *products, const Pool pools[2], double *t, float *scores,
                     int64_t *counts) {
-    if (products->variates == 2)
+    if (products->variates == 2 && products->word == INT64) {
+        Products known = *products;
+        known.word = INT64; /* as a constant */
+        welch_tuples(&known, pools, t, scores, counts, 2);
+    } else if (products->variates == 2)
         welch_tuples(products, pools, t, scores, counts, 2);
     else if (products->variates == 3)
         welch_tuples(products, pools, t, scores, counts, 3);

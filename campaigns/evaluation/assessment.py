@@ -12,11 +12,13 @@ from ...analysis.moments import MAX_ORDER, Moments
 from ...analysis.ttest import welch
 from ...reports.results import Case
 from ..sources.bench import Bench
-from ..sources.source import Span
+from ..sources.source import Span, blocks_of
 from .alignment import Alignment
 from .duration import DurationTest
 from .evidence import Evidence, Family, Indices, SingleSamples, Sizes, shown
-from .multivariate import BUDGETS, PairGrid, Plan, Screen, Tuples, plan
+from .multivariate import Screen, Tuples
+from .pair_grid import PairGrid
+from .plans import BUDGETS, Plan, plan
 from .stragglers import straggler_tuples, stragglers
 from .survey import Survey, survey
 from .tally import FIXED_TRACES, RANDOM_TRACES, Acquisition, Tally, first_strip
@@ -66,10 +68,10 @@ class Assessment:
         if scope.order > 1:
             self._found = found = survey(source, scope.choose)
             where = scope.where
+            first, stop = blocks_of(source, source.spans[-1])[0]
             for order in range(2, min(scope.order, max(BUDGETS)) + 1):
-                self.plans.append(
-                    plan(found, order, scope.tuples or (None if where else BUDGETS[order]), where)
-                )
+                budget = scope.tuples or (None if where else BUDGETS[order])
+                self.plans.append(plan(found, order, budget, where, stop - first if self._replays else None))
             self.grid = PairGrid(found.points)
         share = 1 / len(source.spans) / (1 + len(self.plans))
         self.evidence = {variate: Evidence(share) for variate in range(1, len(self.plans) + 2)}

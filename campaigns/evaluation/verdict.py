@@ -12,7 +12,7 @@ from .assessment import Assessment, Scope
 from .controls import null_control
 from .evidence import FALSE_ALARM_RATE, POWER
 from .findings import findings_of
-from .multivariate import NAMES
+from .plans import NAMES
 from .tally import Acquisition
 
 LEAST_TRACES = 100
