@@ -81,7 +81,7 @@ class Simulator:
     """A board whose traces are simulated. Any number of threads may call `run` at once.
 
     `noise` is the standard deviation, in bits, of Gaussian noise on every sample. The RNG's words and the
-    noise depend on nothing but `seed` and the trace's index. `portable` avoids AVX2, with the same results.
+    noise depend on nothing but `seed` and the trace's index. `portable` avoids AVX, with the same results.
     """
 
     def __init__(

@@ -13,3 +13,11 @@ def simulate(tmp_path):
         return Simulator(Operation(link(tmp_path, source), "f", inputs, outputs), **options)
 
     return build
+
+
+@pytest.fixture(params=["widest", "avx2", "portable"])
+def portable(request, monkeypatch):
+    """Runs a test with each set of kernels."""
+    if request.param == "avx2":
+        monkeypatch.setenv("MASKLAB_NO_AVX512", "1")
+    return request.param == "portable"

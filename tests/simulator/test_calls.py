@@ -51,7 +51,6 @@ def test_the_harness_prepares_untraced(simulate):
     assert {simulator.program.function_at(at) for at in simulator.layout.address} == {"f"}
 
 
-@pytest.mark.parametrize("portable", [False, True])
 def test_the_rng_is_threefry_keyed_by_seed_and_trace(simulate, portable):
     assert threefry(0, 0) == 0x6B200159  # Random123's known answer
     draw = "1: ldr r2, [r1, #-4]; lsls r2, #31; beq 1b; ldr r2, [r1]; str r2, [r0], #4"

@@ -93,7 +93,6 @@ def weight(words):
     return np.unpackbits(words.reshape(-1, 1).view(np.uint8), axis=1).sum(axis=1)
 
 
-@pytest.mark.parametrize("portable", [False, True])
 @pytest.mark.parametrize("count", [1, 31, 600])
 def test_the_samples_are_exact(simulate, portable, count):
     source = function("f", "ldrd r2, r3, [r0]\nadd r2, r2, r3, lsl #4\nstrb r2, [r0, #5]\nbx lr")

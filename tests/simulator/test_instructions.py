@@ -198,7 +198,10 @@ def test_instructions_agree_with_unicorn(family, tmp_path):
     elf = link(tmp_path, HARNESS + "".join(function(f"case{i}", body) for i, body in enumerate(bodies)), "-w")
     operation = Operation(elf, "case0", (STATE_WORDS,), (STATE_WORDS,))
     fastest, portable = Simulator(operation), Simulator(operation, portable=True)
-    reference = Reference(fastest.program)
+    reference, avx2 = Reference(fastest.program), Simulator(operation)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MASKLAB_NO_AVX512", "1")
+        avx2.run([states(0)], 0, None)  # its first run chooses its kernels
 
     for index, case in enumerate(cases):
         before = states(2 * index)
@@ -208,7 +211,8 @@ def test_instructions_agree_with_unicorn(family, tmp_path):
         )
         expected = reference.read(0x60080000, ROWS, STATE_WORDS)
         calls = [Call(f"case{index}", (Input(0), Output(0)))]
-        runs = [(fastest, slice(ROWS), id), (portable, slice(ROWS), None), (portable, slice(1), None)]
+        runs = [(fastest, slice(ROWS), id), (avx2, slice(ROWS), None)]
+        runs += [(portable, slice(ROWS), None), (portable, slice(1), None)]
         for simulator, rows, sink in runs + [(fastest, [row], None) for row in range(6)]:
             (after,) = simulator.run([before[rows]], 0, sink, calls=calls).outputs
             assert np.array_equal(after, expected[rows]), (case, np.argwhere(after != expected[rows])[:4])

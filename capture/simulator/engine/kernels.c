@@ -15,7 +15,7 @@ typedef struct {
 } Reader;
 
 typedef struct {
-    _Alignas(32) uint32_t words[CHUNK];
+    _Alignas(64) uint32_t words[CHUNK];
 } Chunk;
 
 INLINE Reader reader(Value value, Chunk *spare) {
@@ -54,7 +54,16 @@ INLINE void map(Op op, uint32_t *restrict out, Value a, Value b, Value c, Span s
 FUNCTIONS(X)
 #undef X
 
-#ifdef __AVX2__
+#ifdef __AVX512VPOPCNTDQ__
+INLINE void distance_chunk(uint8_t *out, const uint32_t *a, const uint32_t *b) {
+    __m512i low = _mm512_popcnt_epi32(_mm512_loadu_si512(a) ^ _mm512_loadu_si512(b));
+    __m512i high = _mm512_popcnt_epi32(_mm512_loadu_si512(a + 16) ^ _mm512_loadu_si512(b + 16));
+    const __m512i lowest_bytes = _mm512_setr_epi64(0x1c1814100c080400, 0x3c3834302c282420, 0x5c5854504c484440,
+                                                   0x7c7874706c686460, 0, 0, 0, 0);
+    __m512i bytes = _mm512_permutex2var_epi8(low, lowest_bytes, high);
+    _mm256_storeu_si256((__m256i *)out, _mm512_castsi512_si256(bytes));
+}
+#elif defined __AVX2__
 /* The distances of eight pairs of words, as a sum for each half word: a table look-up for each nibble. */
 INLINE __m256i half_word_distances(const uint32_t *a, const uint32_t *b) {
     const __m256i weights =

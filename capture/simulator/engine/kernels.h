@@ -34,4 +34,4 @@ typedef struct {
                       int scale, Span span);
 } Kernels;
 
-extern const Kernels portable_kernels, avx2_kernels;
+extern const Kernels portable_kernels, avx2_kernels, avx512_kernels;

@@ -282,7 +282,11 @@ static bool add_region(MachineObject *self, PyObject *description) {
 }
 
 static const Kernels *fastest_kernels(void) {
-#ifdef WITH_AVX2
+#ifdef WITH_AVX
+    if (!getenv("MASKLAB_NO_AVX512") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512vpopcntdq"))
+        return &avx512_kernels;
     if (__builtin_cpu_supports("avx2"))
         return &avx2_kernels;
 #endif
