@@ -1,5 +1,6 @@
-"""Settings that come from the environment."""
+"""Settings that come from the environment, or belong to the whole process."""
 
+import gc
 import os
 
 
@@ -16,3 +17,8 @@ def cores() -> int:
     if chosen := positive_setting("MASKLAB_THREADS"):
         return chosen
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def collect_seldom() -> None:
+    """For a process of our own. Decoding an image makes many lasting objects, which are slow to rescan."""
+    gc.set_threshold(100_000)

@@ -160,14 +160,14 @@ INLINE void welch_of_sums(Table table, Word word, const Pool *pools, double *t, 
     table.word = word; /* as a constant */
     for (ptrdiff_t column = 0; column < table.columns; column++) {
         int64_t n[2], total[2];
-        wide scaled_variance[2];
+        wide squares[2];
         for (int i = 0; i < 2; i++) {
             wide sum[3] = {0};
             for (ptrdiff_t g = 0; g < pools[i].count; g++)
                 pool_exact(&table, pools[i].groups[g], column, sum, 2);
             counts[i * table.columns + column] = n[i] = (int64_t)sum[0];
             total[i] = (int64_t)sum[1];
-            scaled_variance[i] = sum[2] * n[i] - (wide)total[i] * total[i];
+            squares[i] = sum[2];
         }
         t[column] = scores[column] = 0;
         wide gap = (wide)total[0] * n[1] - (wide)total[1] * n[0];
@@ -176,8 +176,10 @@ INLINE void welch_of_sums(Table table, Word word, const Pool *pools, double *t, 
         Contrast c = {.n = {(double)n[0], (double)n[1]}};
         double scale = 1 / (c.n[0] * c.n[1]);
         c.difference = to_double(gap) * scale;
-        for (int i = 0; i < 2; i++)
-            c.variance[i] = to_double(scaled_variance[i]) * (scale * c.n[!i]) * (scale * c.n[!i]);
+        for (int i = 0; i < 2; i++) {
+            wide scaled_variance = squares[i] * n[i] - (wide)total[i] * total[i];
+            c.variance[i] = to_double(scaled_variance) * (scale * c.n[!i]) * (scale * c.n[!i]);
+        }
         t[column] = t_value(c);
         if (fabs(t[column]) > SCORE_FLOOR)
             scores[column] = (float)score(c, c);

@@ -48,7 +48,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     import msgspec
 
     from ...capture.board import EquipmentError
+    from ..environment import collect_seldom
 
+    collect_seldom()
     try:
         if nonce := arguments.pop("unneeded", {}).get("nonce"):
             from ..parameters.mldsa import check_nonce

@@ -41,8 +41,8 @@ class Alignment:
 
     def _marks(self, columns: int) -> NDArray[np.bool_]:
         if columns > len(self._divergent):
-            self._divergent = np.pad(self._divergent, (0, columns - len(self._divergent)))
-        return self._divergent
+            self._divergent = np.pad(self._divergent, (0, 2 * columns - len(self._divergent)))
+        return self._divergent[:columns]
 
     def doubts(self, places: Places, leaking: Collection[str | None] = ()) -> list[str]:
         """What could hide a leak, outside the functions that are known to be `leaking`."""

@@ -25,9 +25,15 @@ HALVES = ((0,), (1,)), ((2,), (3,))
 CLASSES_AGAINST_THEMSELVES = ((0,), (2,)), ((1,), (3,))
 LABELS = 4
 INTERRUPTED = "The run was interrupted."
-PART = 2**21
+WIDE = 2**21
+"""A trace of more samples is summed in strips."""
+PART = 2**18
+"""So many columns are tested at once: their arrays stay in the cache."""
+RUN_BYTES = 3_700_000_000
+BYTES_A_SAMPLE = 25
+"""What a run keeps of each sample, beside its sums."""
 STRIP_BYTES = 1_500_000_000
-"""A signing attempt has tens of millions of samples. Those whose sums do not fit wait for another pass."""
+"""The least room for sums. Those that do not fit wait for another pass."""
 
 Labels = NDArray[np.uint8]
 Stage = list[tuple[int, int, int]]
@@ -77,8 +83,8 @@ class Tally:
         if not self.strip:
             return
         highest = int(columns.max(initial=-1))
-        inside = (columns >= self.strip.start) & (columns < self.strip.stop)
-        if not inside.all():
+        if highest >= self.strip.stop or columns.min(initial=highest) < self.strip.start:
+            inside = (columns >= self.strip.start) & (columns < self.strip.stop)
             columns = columns[inside]
             constant = tile.strides[0] == 0
             tile = (
@@ -86,7 +92,8 @@ class Tally:
             )
         with self._lock:
             self.width = max(self.width, highest + 1)
-            self.moments.update(tile, labels, columns - self.strip.start, batch.missing)
+            if len(columns):
+                self.moments.update(tile, labels, columns - self.strip.start, batch.missing)
 
     def parts(self) -> Iterator[tuple[int, Moments]]:
         """The moments in pieces small enough to test at once, each with its first column."""
@@ -107,10 +114,13 @@ class Tally:
 def first_strip(source: Source, span: Span, order: int) -> range | None:
     """As many columns as have their sums in memory, or None where traces are too short to matter."""
     samples = 8 * source.subject.instructions if source.subject.instructions else len(source.places().order)
-    if samples <= PART:
+    if samples <= WIDE:
         return None
+    # The widest word that Moments may need: a missing value of 255 means that the samples are bytes.
     word = 16 if order > 1 else 4 if source.missing == 255 and len(span) <= 2**16 else 8
-    room = 10**9 * (positive_setting("MASKLAB_SUMS_GB") or 0) or STRIP_BYTES
+    spare = RUN_BYTES - BYTES_A_SAMPLE * samples if order == 1 else 0  # at higher orders, tuples take it
+    gigabytes = positive_setting("MASKLAB_SUMS_GB")
+    room = gigabytes * 10**9 if gigabytes else max(STRIP_BYTES, spare)
     return range(room // (LABELS * (1 + 2 * order) * word))
 
 

@@ -28,11 +28,13 @@ def cache_entry(campaign: Campaign, firmware: Firmware) -> Path:
         for reference in msgspec.structs.astuple(campaign.classes)
         if reference
     ]
-    image = _image(firmware.operation.elf), firmware.provenance["compiler"]
+    known = firmware.provenance
+    image = _image(firmware.operation.elf, known["image sha256"]), known["compiler"]
     return cache_folder() / "results" / digest((_lab(), image, settings, plugins, of_inputs(campaign)))
 
 
-def _image(elf: Path) -> str:
+@cache
+def _image(elf: Path, _sha256: str) -> str:
     """All of an ELF but the names of its object files, which gcc draws at random for temporary ones."""
     program = Program(elf)
     with elf.open("rb") as file:

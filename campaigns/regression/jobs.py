@@ -7,11 +7,10 @@ from concurrent.futures import BrokenExecutor, as_completed
 from typing import TypeVar
 
 from ...capture.board import EquipmentError
-from ..environment import cores
+from ..environment import collect_seldom, cores
+from ..evaluation.tally import RUN_BYTES
 from .suite import Entry
 
-RUN_BYTES = 3_700_000_000
-"""What the largest built-in run takes."""
 RUNS_A_JOB = 4
 """With fewer, a process would cost more to start than it saves, or finish long after the others."""
 
@@ -40,7 +39,8 @@ def _in_processes(work: Callable[..., Result], entries: Sequence[Entry], jobs: i
     from loky import ProcessPoolExecutor
 
     threads = str(max(1, cores() // jobs))
-    pool = ProcessPoolExecutor(jobs, env={"MASKLAB_THREADS": threads, "OPENBLAS_NUM_THREADS": threads})
+    limits = {"MASKLAB_THREADS": threads, "OPENBLAS_NUM_THREADS": threads}
+    pool = ProcessPoolExecutor(jobs, initializer=collect_seldom, env=limits)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "A worker stopped")  # loky renews one that has grown

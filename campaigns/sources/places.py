@@ -104,7 +104,7 @@ def _lines(path: Path, changed: int) -> list[bytes]:
 def simulated_places(simulator: Simulator, folder: Path, explain: Explain | None = None) -> Places:
     layout, program = simulator.layout, simulator.program
     keys, site_of = layout.sites()
-    at = {address: site_at(program, address) for address in set((keys >> 8).tolist())}
+    at = {address: site_at(program, address) for address in np.unique(keys >> 8).tolist()}
     sites = [
         msgspec.structs.replace(at[key >> 8], channel=layout.channels[key & 0xFF]) for key in keys.tolist()
     ]

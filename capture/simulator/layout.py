@@ -141,11 +141,10 @@ class Layout:
         `agreement` of its traces go round it equally often.
         """
         snapshot = self._snapshot
-        places, columns = snapshot.places, np.arange(snapshot.columns, dtype=np.uint32)
-        parent, leaf = places["parent"].astype(np.int64), snapshot.place_of(columns)
-        seen = np.zeros(len(places), np.int64)
-        seen[leaf] = visitors
-        level, inner = np.unique(leaf), np.zeros(len(places), np.bool_)
+        places, sizes = snapshot.places, np.diff(snapshot.starts, append=snapshot.columns)
+        parent, level = places["parent"].astype(np.int64), np.flatnonzero(sizes)
+        seen, inner = np.zeros(len(places), np.int64), np.zeros(len(places), np.bool_)
+        seen[level] = visitors[snapshot.starts[level]]
         while len(level := level[level > 0]):
             np.bitwise_or.at(seen, parent[level], seen[level])
             inner[level := np.unique(parent[level])] = True
@@ -163,8 +162,10 @@ class Layout:
         loop[rounds] = number * uneven[number - 1]
         while not np.array_equal(loop, inherited := np.where(loop, loop, loop[parent])):
             loop = inherited
-        sample = snapshot.sample(leaf, columns - snapshot.starts[leaf])
-        return np.where(loop[leaf], loop[leaf] << 32 | sample, -1)
+        columns = np.flatnonzero(np.repeat(loop != 0, sizes)).astype(np.uint32)
+        leaf, numbers = snapshot.place_of(columns), np.full(snapshot.columns, -1)
+        numbers[columns] = loop[leaf] << 32 | snapshot.sample(leaf, columns - snapshot.starts[leaf])
+        return numbers
 
     def callers(self, column: int) -> list[int]:
         """The call sites that led to a column, outermost first. A direct tail call leaves none."""

@@ -81,6 +81,7 @@ class Program:
         self._functions: list[tuple[int, int, str]] = []
         self._labels: list[tuple[int, str]] = []
         self._locations: dict[int, Location] = {}
+        self._texts: dict[int, str] = {}
         self._lock = threading.Lock()
         self._capstone = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
         content = read_image(self.path)
@@ -219,10 +220,9 @@ class Program:
 
     def disassemble(self, address: int) -> str:
         """The instruction at an address, as text."""
-        for at, text in self.listing(address, 0, 0):
-            if at == address:
-                return text
-        return " ".join(self.decode(address)).strip()
+        if address not in self._texts:
+            self._texts.update(self.listing(address, 0, 32))  # those after it are usually asked for next
+        return self._texts.get(address) or " ".join(self.decode(address)).strip()
 
     def listing(self, address: int, before: int = 4, after: int = 4) -> list[tuple[int, str]]:
         """The instruction at an address and its neighbours within the function, with their addresses."""

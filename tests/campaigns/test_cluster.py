@@ -72,7 +72,8 @@ def test_a_built_in_gadget_with_a_generator_and_rare_paths(both):
 
 
 def test_strips_of_columns(both, tmp_path, monkeypatch):
-    monkeypatch.setattr(tally, "PART", 8)
+    for name, value in {"WIDE": 8, "PART": 8, "RUN_BYTES": 0}.items():
+        monkeypatch.setattr(tally, name, value)
     monkeypatch.setattr(tally, "STRIP_BYTES", 1200)
     both(run, write_campaign(tmp_path, "dawdles"), traces=2000)
 

@@ -198,7 +198,8 @@ def test_a_mistake_in_a_campaigns_python_is_bad_input(evaluate, tmp_path, code, 
 @pytest.mark.parametrize("function", ["dawdles", "overwrites"])
 def test_strips_and_parts_do_not_change_the_results(evaluate, tmp_path, monkeypatch, function):
     whole, t = evaluate(function, order=2), np.load(tmp_path / "out/t.npy")
-    monkeypatch.setattr(tally, "PART", 5)
+    for name, value in {"WIDE": 5, "PART": 5, "RUN_BYTES": 0}.items():
+        monkeypatch.setattr(tally, name, value)
     monkeypatch.setattr(tally, "STRIP_BYTES", 12 * 320)
     assert evaluate(function, order=2) == whole
     assert np.array_equal(np.load(tmp_path / "out/t.npy"), t)
