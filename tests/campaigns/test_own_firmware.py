@@ -249,9 +249,8 @@ def test_a_wrong_layout_that_no_output_shows_is_no_pass(evaluate):
 def test_the_report_says_what_the_description_leaves_untested(evaluate):
     results = evaluate("copies", [A | THREE, C | THREE | {"name": "b"}], [C | THREE])
     assert results.verdict == "not-detected"
-    assert ["`b` is drawn alike" in results.notes[0], "either `layout` of `a`" in results.notes[1]] == [
-        True
-    ] * 2
+    assert "`b` is drawn alike" in results.notes[0]
+    assert "either `layout` of `a`" in results.notes[1]
     assert evaluate(**refresh("words", "uint32", 4)).notes == []
 
 

@@ -63,13 +63,13 @@ def test_an_interrupted_capture_is_inconclusive_and_resumes(tmp_path, monkeypatc
 
 
 @pytest.fixture
-def test_arrays(tmp_path):
-    def test_arrays(traces, groups, **options):
+def tvla_of(tmp_path):
+    def tvla_of(traces, groups, **options):
         np.save(tmp_path / "traces.npy", traces)
         np.save(tmp_path / "groups.npy", groups)
         return tvla(tmp_path / "traces.npy", tmp_path, groups=tmp_path / "groups.npy", **options)
 
-    return test_arrays
+    return tvla_of
 
 
 @pytest.fixture
@@ -79,35 +79,35 @@ def noise():
 
 
 @pytest.mark.parametrize("engine", ["native", "lascar", "scared"])
-def test_t_is_welchs_with_the_population_variance(test_arrays, noise, tmp_path, engine):
+def test_t_is_welchs_with_the_population_variance(tvla_of, noise, tmp_path, engine):
     traces, groups = noise
     traces[:, 17] += 6 * groups
-    results = test_arrays(traces, groups, engine=engine)
+    results = tvla_of(traces, groups, engine=engine)
     a, b = traces[groups == 0], traces[groups == 1]
     expected = (a.mean(0) - b.mean(0)) / np.sqrt(a.var(0) / len(a) + b.var(0) / len(b))
     np.testing.assert_allclose(np.load(tmp_path / "t.npy"), [expected], atol=1e-8)
     assert (results.verdict, [each.samples for each in results.findings]) == ("leakage", [[17]])
 
 
-def test_a_leak_too_weak_for_either_half_is_confirmed_without_new_traces(test_arrays):
+def test_a_leak_too_weak_for_either_half_is_confirmed_without_new_traces(tvla_of):
     groups = np.arange(4096) % 2
     traces = np.random.default_rng(3).normal(0, 1, (4096, 2000))
     traces[:, 9] = np.resize([1, 1, -1, -1], 4096) + 0.22 * groups  # t is 7, and 5 in each half
-    assert [each.samples for each in test_arrays(traces, groups).findings] == [[9]]
+    assert [each.samples for each in tvla_of(traces, groups).findings] == [[9]]
 
 
-def test_a_pair_is_found_inside_the_window_only(test_arrays, noise):
+def test_a_pair_is_found_inside_the_window_only(tvla_of, noise):
     traces, groups = noise
     traces[groups == 0, 90] = traces[groups == 0, 30]
-    assert test_arrays(traces, groups).verdict == "not-detected"
-    assert [each.samples for each in test_arrays(traces, groups, order=2).findings] == [[30, 90]]
-    assert test_arrays(traces, groups, pairs=(20, 100)).lowest_leaking_order == 2
-    outside = test_arrays(traces, groups, pairs=(40, 100))
+    assert tvla_of(traces, groups).verdict == "not-detected"
+    assert [each.samples for each in tvla_of(traces, groups, order=2).findings] == [[30, 90]]
+    assert tvla_of(traces, groups, pairs=(20, 100)).lowest_leaking_order == 2
+    outside = tvla_of(traces, groups, pairs=(40, 100))
     assert outside.lowest_leaking_order is None
     assert "from sample 40 up to 100" in outside.tests[-1].coverage
 
 
-def test_alignment_uncovers_a_smeared_leak(test_arrays, noise):
+def test_alignment_uncovers_a_smeared_leak(tvla_of, noise):
     traces, groups = noise
     rng = np.random.default_rng(1)
     traces += rng.normal(0, 60, 120)
@@ -115,17 +115,17 @@ def test_alignment_uncovers_a_smeared_leak(test_arrays, noise):
     jittered = np.array(
         [np.roll(row, shift) for row, shift in zip(traces, rng.integers(-5, 6, 6000), strict=True)]
     )
-    assert test_arrays(jittered, groups).findings == []
-    assert len(test_arrays(jittered, groups, processing=Processing(align=True)).findings) == 1
+    assert tvla_of(jittered, groups).findings == []
+    assert len(tvla_of(jittered, groups, processing=Processing(align=True)).findings) == 1
 
 
 @pytest.mark.parametrize("offset", [0, -10_000])
-def test_chi_squared_sees_what_the_mean_does_not(test_arrays, noise, offset):
+def test_chi_squared_sees_what_the_mean_does_not(tvla_of, noise, offset):
     traces, groups = noise
     traces[groups == 0, 3] *= 1.5
     traces += offset * np.arange(traces.shape[1])
-    assert test_arrays(traces, groups).verdict == "not-detected"
-    assert "χ²" in test_arrays(traces, groups, chi2=True).doubts[0]
+    assert tvla_of(traces, groups).verdict == "not-detected"
+    assert "χ²" in tvla_of(traces, groups, chi2=True).doubts[0]
 
 
 @pytest.mark.parametrize(
@@ -139,22 +139,22 @@ def test_chi_squared_sees_what_the_mean_does_not(test_arrays, noise, offset):
         (np.zeros_like, "all the same"),
     ],
 )
-def test_spoiled_traces_are_inconclusive(test_arrays, noise, spoil, doubt):
-    results = test_arrays(spoil(noise[0]), noise[1])
+def test_spoiled_traces_are_inconclusive(tvla_of, noise, spoil, doubt):
+    results = tvla_of(spoil(noise[0]), noise[1])
     assert results.verdict == "inconclusive"
     assert doubt in results.doubts[0]
 
 
-def test_bad_samples_and_classes_are_refused_with_their_place(test_arrays, noise):
+def test_bad_samples_and_classes_are_refused_with_their_place(tvla_of, noise):
     traces, groups = noise
     with pytest.raises(ValueError, match="there are 6,000 traces"):
-        test_arrays(traces, groups[1:])
+        tvla_of(traces, groups[1:])
     with pytest.raises(ValueError, match="that of trace 0 is 7"):
-        test_arrays(traces, np.full(6000, 7))
-    assert test_arrays(traces, np.zeros(6000)).verdict == "inconclusive"
+        tvla_of(traces, np.full(6000, 7))
+    assert tvla_of(traces, np.zeros(6000)).verdict == "inconclusive"
     traces[4321, 99] = np.nan
     with pytest.raises(ValueError, match="sample 99 of trace 4321"):
-        test_arrays(traces, groups)
+        tvla_of(traces, groups)
 
 
 def test_trigger_lengths_specific_classes_and_snr(tmp_path, noise):
@@ -179,14 +179,14 @@ def test_a_leak_on_paths_that_the_file_leaves_out_is_no_pass(tmp_path):
     assert "Rare paths in rarely_recombines, which the file leaves out" in results.doubts[0]
 
 
-def test_alignment_that_hides_a_leak_is_no_pass(test_arrays, noise):
+def test_alignment_that_hides_a_leak_is_no_pass(tvla_of, noise):
     traces, groups = noise
     traces[:, 60] += 6 * groups
-    results = test_arrays(traces, groups, processing=Processing(align=True))
+    results = tvla_of(traces, groups, processing=Processing(align=True))
     assert (results.verdict, results.findings) == ("inconclusive", [])
     assert "without --align" in results.doubts[0]
     with pytest.raises(ValueError, match="less than half"):
-        test_arrays(traces, groups, processing=Processing(align=60))
+        tvla_of(traces, groups, processing=Processing(align=60))
 
 
 def test_the_cases_of_a_converted_file_stay_apart(tmp_path, noise):
