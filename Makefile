@@ -5,10 +5,11 @@ BIN := $(VENV)/bin
 OUT ?= out
 C_SOURCES = $(shell find analysis capture examples target tests -name '*.[ch]' -not -path '*/build/*')
 REQUIRE := bash tools/require.sh
+SYNC := bash tools/environment.sh
 
-.PHONY: evaluate test regress regress-long lint benchmark environment clean
+.PHONY: evaluate test regress regress-long lint benchmark core environment clean
 
-evaluate: environment
+evaluate: core
 	$(BIN)/masklab suite --out $(OUT)
 
 test: environment
@@ -16,12 +17,12 @@ test: environment
 		|| echo "The tests that need them will be skipped."
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
-regress: environment
+regress: core
 	@$(REQUIRE) clang:clang ld.lld:lld
 	$(BIN)/masklab regress --out $(OUT)/regression
 
 # Run it again to resume it.
-regress-long: environment
+regress-long: core
 	@$(REQUIRE) clang:clang ld.lld:lld
 	$(BIN)/masklab regress regression/long.toml --out $(OUT)/regression-long
 
@@ -42,10 +43,13 @@ benchmark: environment
 	for script in simulator analysis gadgets; do $(BIN)/python benchmarks/$$script.py || exit; done
 	$(BIN)/python benchmarks/signer.py --messages 10
 
-# The locked numpy has no wheel past Python 3.12.
+# masklab alone.
+core:
+	@$(SYNC) --no-dev
+
+# With every extra, and the tools of the tests.
 environment:
-	@$(REQUIRE) cc:gcc arm-none-eabi-gcc:gcc-arm-none-eabi
-	@uv=$$(bash tools/uv.sh) && $$uv sync --quiet --frozen --inexact --all-extras $(GROUPS) --python '>=3.11,<3.13'
+	@$(SYNC) --all-extras $(GROUPS)
 
 clean:
 	rm -rf build $(VENV)

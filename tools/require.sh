@@ -12,7 +12,7 @@ done
 [ ${#programs[@]} -gt 0 ] || exit 0
 
 # A compiler is of no use without its C library.
-case " ${packages[*]} " in *" gcc "*) packages+=(libc6-dev python3-dev) ;; esac
+case " ${packages[*]} " in *" gcc "*) packages+=(libc6-dev) ;; esac
 case " ${packages[*]} " in *" gcc-arm-none-eabi "*) packages+=(libnewlib-arm-none-eabi) ;; esac
 
 as_root=()
@@ -23,6 +23,6 @@ if command -v apt-get >/dev/null && echo "Installing ${packages[*]}" >&2 &&
         apt-get -qq install --no-install-recommends "${packages[@]}" >/dev/null; then
     exit 0
 fi
-echo "Missing: ${programs[*]}. Put them on the PATH; on Debian or Ubuntu, run:" >&2
+echo "Missing: ${programs[*]}. On Debian or Ubuntu, run:" >&2
 echo "    sudo apt-get install ${packages[*]}" >&2
 exit 2
