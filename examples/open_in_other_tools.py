@@ -1,6 +1,6 @@
 """Run a first-order t-test on a masklab capture in scared and in lascar, with no conversion.
 
-    masklab capture mldsa/btoaq-delta --masks off --out traces.h5
+    masklab capture mldsa/btoaq-delta --masks off --traces 2000 --out traces.h5
     python examples/open_in_other_tools.py traces.h5
 
 It needs the `crosscheck` extra. estraces takes only ASCII paths, and must open the file before lascar does.
