@@ -91,6 +91,9 @@ def capture(
                 log.doubts = bench.doubts(max(settings.tested_order, settings.claimed_order))
                 log.notes = bench.notes()
                 frame.pool(log.rare_paths, left_out, span.case)
+                if bench.subject.masks and start + len(samples) == settings.run.traces:
+                    closing = _control(bench, progress)  # a probe may have come loose since the first
+                    log.controls = [each for each in log.controls if not each.passed] or [closing]
                 metadata: dict[str, ArrayLike] = {
                     "group": drawn.groups,
                     "case": np.full(len(samples), span.case, np.uint32),

@@ -59,6 +59,7 @@ def tvla(
         order = max(order or 2, 2)
     processing = processing or Processing()
     Path(out).mkdir(parents=True, exist_ok=True)
+    reports.set_aside(out, traces, groups if isinstance(groups, str | Path) else traces)
     with open_traces(traces) as raw:
         classes = _classes(groups, raw)
         source = StoredTraces(raw, Path(traces), order or 1, classes, processing)
@@ -81,6 +82,14 @@ def tvla(
             if before.verdict == "leakage" or INTERRUPTED in before.doubts:
                 results.verdict = "inconclusive"
                 results.doubts.append(HIDDEN_BY_ALIGNMENT if before.verdict == "leakage" else INTERRUPTED)
+        elif results.verdict == "not-detected" and second_opinions.jitters(source.file):
+            aligned = StoredTraces(raw, Path(traces), order, classes, replace(processing, align=True))
+            after = assess(aligned, scope, progress=progress, cluster=cluster)
+            if after[0].verdict != "not-detected":
+                source, (results, curves) = aligned, after
+            results.notes.append(
+                "The traces seem to jitter, so they were tested as they are and then aligned."
+            )
         curves = replace(curves, statistics=statistics)
         for library in ENGINES:
             if crosscheck or library == engine:

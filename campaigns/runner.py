@@ -8,6 +8,7 @@ from typing import Unpack
 
 from .. import reports
 from ..reports.attack import AttackResults
+from ..reports.folder import INDEX
 from ..reports.results import Control, Curves, Results
 from .cluster import Cluster
 from .definition.campaign import Options, builtin_campaigns, load
@@ -41,6 +42,7 @@ def run(
     settings = load(campaign, **options)
     if settings.attack and cluster is not None:
         raise ValueError("a cluster runs leakage tests, not attacks")
+    reports.set_aside(out)
     if settings.attack:
         from .attacks.signatures import run_attack
 
@@ -88,10 +90,16 @@ def suite(
     `each` is called with the results of each campaign as it ends.
     """
     chosen = list(campaigns or SIGNER_GADGETS)
+    runs = {
+        Path(out, name): load(one, **options) for one, name in zip(chosen, folder_names(chosen), strict=True)
+    }
+    reports.set_aside(out, names=[INDEX])
+    for folder in runs:
+        reports.set_aside(folder)
     done = []
-    for campaign, name in zip(chosen, folder_names(chosen), strict=True):
-        with open_bench(load(campaign, **options)) as bench:
-            done.append(evaluate(bench, Path(out) / name, progress=progress, cluster=cluster))
+    for folder, settings in runs.items():
+        with open_bench(settings) as bench:
+            done.append(evaluate(bench, folder, progress=progress, cluster=cluster))
         reports.write_index(Path(out))
         each(done[-1])
         if INTERRUPTED in done[-1].doubts:

@@ -53,6 +53,8 @@ def sweep(
     if not runs:
         raise ValueError("a sweep needs a share count and a level of noise")
 
+    for folder in "", *(folder for _, folder in runs):
+        reports.set_aside(Path(out, folder))
     cells = []
     for settings, folder in runs:
         with open_bench(settings) as bench:

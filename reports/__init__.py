@@ -1,6 +1,6 @@
 """Results, and the files that present them."""
 
-from .folder import read, read_any, write, write_attack, write_index, write_sweep
+from .folder import read, read_any, set_aside, write, write_attack, write_index, write_sweep
 from .stored import encode
 from .wording import statement, summary
 
@@ -8,6 +8,7 @@ __all__ = [
     "encode",
     "read",
     "read_any",
+    "set_aside",
     "statement",
     "summary",
     "write",

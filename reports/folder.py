@@ -1,6 +1,7 @@
 """A report's folder: `results.json`, `report.html` and, after a leakage test, `t.npy`."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -21,6 +22,21 @@ RESULTS = "results.json"
 REPORT = "report.html"
 T_VALUES = "t.npy"
 INDEX = "index.html"
+PREVIOUS = "previous-"
+
+
+def set_aside(folder: Folder, *inputs: Folder, names: Sequence[str] = (RESULTS, REPORT, T_VALUES)) -> None:
+    """Rename an earlier report before a run, so that one which fails neither leaves it standing nor loses it.
+
+    `inputs` are the files that the run reads.
+    """
+    t = Path(folder, T_VALUES)
+    foreign = not Path(folder, RESULTS).exists() or t.resolve() in [Path(each).resolve() for each in inputs]
+    if T_VALUES in names and t.exists() and foreign:
+        raise ValueError(f"{t} would be overwritten by the report: choose another folder for it")
+    for name in reversed(names):
+        if Path(folder, name).is_file():
+            Path(folder, name).replace(Path(folder, PREVIOUS + name))
 
 
 def write(results: Results, curves: Curves, folder: Folder) -> Path:
@@ -54,6 +70,7 @@ def write_index(folder: Folder) -> Path:
         except (OSError, ValueError) as error:
             unreadable[name] = str(error).replace(str(path), RESULTS)
     publish(root, {INDEX: pages.index(reports, unreadable).encode()})
+    (root / (PREVIOUS + INDEX)).unlink(missing_ok=True)
     return root / INDEX
 
 
@@ -90,6 +107,8 @@ def _objection_to_passing(results: Results) -> str | None:
 def _write_report(folder: Path, results: AnyResults, page: str, t: NDArray[Any] | None = None) -> Path:
     arrays = {} if t is None else {T_VALUES: t}
     publish(folder, {**arrays, REPORT: page.encode(), RESULTS: encode(results)})
+    for name in RESULTS, REPORT, T_VALUES:
+        (folder / (PREVIOUS + name)).unlink(missing_ok=True)
     return folder / REPORT
 
 

@@ -224,8 +224,7 @@ def _tone(results: AnyResults | Cell) -> str:
     if results.verdict != "not-detected":
         return "bad" if results.verdict == "leakage" else "doubt"
     if isinstance(results, Results):
-        whole = 0 < results.claimed_order <= results.tested_order and not results.incomplete
-        return "good" if whole else "partial"
+        return "good" if results.claimed_order and not results.partial else "partial"
     if isinstance(results, Cell):
         return "good" if results.lowest_leaking_order else "partial"
     return "partial" if results.partial else "good"

@@ -14,6 +14,9 @@ FORMAT = 1
 INFINITE_T = 1e9
 """JSON has no infinity, so it holds this, with its sign, where two classes are different constants."""
 
+UNTESTED = "Not tested: "
+"""Starts a note that makes a pass a partial claim."""
+
 Verdict = Literal["not-detected", "leakage", "inconclusive"]
 
 
@@ -166,6 +169,15 @@ class Results(Struct, kw_only=True, tag_field="kind", tag="leakage-test"):
     def incomplete(self) -> list[Test]:
         """The tests of claimed orders that left something out."""
         return [test for test in self.tests if test.order <= self.claimed_order and not test.complete]
+
+    @property
+    def untested(self) -> list[str]:
+        return [note for note in self.notes if note.startswith(UNTESTED)]
+
+    @property
+    def partial(self) -> bool:
+        """Whether less was tested than is claimed."""
+        return self.tested_order < self.claimed_order or bool(self.incomplete or self.untested)
 
 
 @dataclass(frozen=True)

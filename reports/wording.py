@@ -33,7 +33,7 @@ def headline(results: AnyResults) -> str:
     shown = min(results.tested_order, results.claimed_order)
     if shown == 0:
         return "No masking is claimed"
-    partial = PARTIAL if shown < results.claimed_order or results.incomplete else ""
+    partial = PARTIAL if results.partial else ""
     limits = [f"on some of the {_tuples(test)}" for test in results.incomplete[:1]]
     limits += ["under the value model"] * (results.model == "value")
     limits += [f"at a noise of σ = {results.noise:g}"] if results.noise else []
@@ -217,6 +217,11 @@ def _passing_sentences(results: Results) -> list[str]:
             f"This is a partial claim: the code claims order {results.claimed_order}, "
             f"and no order above {shown} was tested."
         )
+    elif results.shares is None and shown == results.tested_order:
+        said.append(
+            f"The file does not say how many shares there are, and no order above {shown} was tested."
+        )
+    said += results.untested
     for order in range(1, shown + 1):
         said += _limits([test for test in results.tests if test.order == order], order, results.power)
     if results.lowest_leaking_order is not None:

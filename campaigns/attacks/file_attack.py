@@ -57,6 +57,7 @@ def cpa(
     if (data if attack == "mldsa-cs1" else coefficients) is not None:
         raise ValueError("--coefficients is for mldsa-cs1, and --data for the other attacks")
 
+    reports.set_aside(out, traces)
     with open_traces(traces) as raw:
         file = processed(raw, processing or Processing())
         if file.traces < 4 or not file.samples:

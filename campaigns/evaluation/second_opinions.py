@@ -1,4 +1,4 @@
-"""Other views of a trace file: its SNR, the χ² test, and the t-test as other libraries compute it."""
+"""Other views of a trace file: its jitter, its SNR, the χ² test, and the t-test of other libraries."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,6 +14,7 @@ from ...analysis.moments import Moments
 from ...analysis.snr import snr
 from ...analysis.ttest import threshold
 from ...capture.batch import Batch
+from ...capture.files import TraceFile
 from ...reports.results import Agreement, Curves, Results, Statistic
 from ..sources.source import Span
 from ..sources.stored import StoredTraces, placing_bad_samples
@@ -26,6 +27,27 @@ STRIP = 2**14
 BINS = 64
 PILOT = 256
 """How many traces of a case set the bins of each sample."""
+JITTER_PAIRS = 32
+
+
+def jitters(file: TraceFile) -> bool:
+    """Whether another tool's traces lie shifted against each other, which smears a leak.
+
+    They do if, in a quarter of some pairs of traces, both halves match best at the same shift.
+    """
+    half = file.samples // 2
+    width = min(half, 2**13)
+    reach = min(file.samples // 10, width // 2)
+    if file.document or reach < 4:
+        return False
+    rows = np.linspace(0, file.traces - 1, 2 * JITTER_PAIRS, dtype=int).tolist()
+    middles = np.concatenate([file.table[row : row + 1, half - width : half + width] for row in rows])
+    parts = middles.astype(np.float64).reshape(2, JITTER_PAIRS, 2, width)
+    length = 1 << (width + reach).bit_length()
+    one, other = np.fft.rfft(parts - parts.mean(axis=3, keepdims=True), length)
+    lags = np.arange(-reach, reach + 1)
+    early, late = lags[np.fft.irfft(one * other.conj(), length)[..., lags].argmax(axis=2)].T
+    return bool(np.mean((early == late) & (early != 0)) >= 1 / 4)
 
 
 def snr_curve(source: StoredTraces, label: str) -> Statistic:

@@ -1,4 +1,7 @@
-"""A pilot capture that finds the samples worth combining in a multivariate test."""
+"""A pilot capture that finds the samples worth combining in a multivariate test.
+
+What it misses is left to `stragglers`.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,13 +17,11 @@ from ...analysis.moments import Moments
 from ...capture.batch import Batch
 from ..definition.packing import shares_of
 from ..sources.bench import Bench
-from ..sources.frame import RAREST_PATH
+from ..sources.frame import PILOT_SHARE, RAREST_PATH
 from ..sources.measured import MeasuredBench
 from ..sources.source import Source
 
 PILOT_SAMPLES = 2**28
-PILOT_SHARE = 16
-"""It has one in so many of the run's traces, or more. What it misses is left to `stragglers`."""
 STRETCHES = 16
 """A file may be in order of class, so its pilot comes from so many places."""
 LANDMARK_WORDS = 2

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from ...capture.batch import Batch
 from ...capture.board import Operation, Words
 from ...capture.simulator import Call, FirmwareError, Simulator
+from ...reports.results import UNTESTED
 from ..definition import stimuli
 from ..definition.campaign import Campaign, Target, Variable
 from ..definition.classes import Case, Values
@@ -61,7 +62,7 @@ class Wiring:
         self._simulator = Simulator(guarded, model="value", seed=campaign.run.seed, max_instructions=limit)
         self._secrets = self._drawn_differently()
         self.notes += [
-            f"`{each.name}` is drawn alike in both classes, so a leak of it alone was not tested for."
+            f"{UNTESTED}`{each.name}` is drawn alike in both classes, so no leak of it alone can show."
             for index, each in enumerate(campaign.input)
             if each.masking != "none" and not each.role and index not in self._secrets
         ]

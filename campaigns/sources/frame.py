@@ -20,6 +20,8 @@ from .source import Span
 PILOT_TRACES = 256
 RAREST_PATH = 1 / 32
 """A simulated sample gets a column if this share of some case's pilot traces has it."""
+PILOT_SHARE = 16
+"""Pooling tests the first order only. Above it a pilot has one in so many traces, and keeps rarer paths."""
 MATRIX_BYTES = 2**27
 
 
@@ -103,6 +105,8 @@ def _common_columns(bench: Bench) -> NDArray[np.intp]:
                 batch.samples, np.zeros(len(batch.samples), np.uint8), batch.columns, batch.missing
             )
 
-        bench.execute(span, span.start, bench.draw(span, span.start, span.start + PILOT_TRACES), sink)
+        end = span.start + max(PILOT_TRACES, len(span) // PILOT_SHARE * (bench.subject.claimed_order > 1))
+        for start in range(span.start, end, bench.largest_block):
+            bench.execute(span, start, bench.draw(span, start, min(start + bench.largest_block, end)), sink)
         common.append(np.flatnonzero(moments.counts[0] >= RAREST_PATH * PILOT_TRACES))
     return np.concatenate(common)

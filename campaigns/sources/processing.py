@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...capture.files import Table, TraceFile
+from ...reports.results import UNTESTED
 
 Step = Callable[[NDArray[Any]], NDArray[Any]]
 
@@ -55,7 +56,8 @@ def processed(file: TraceFile, processing: Processing) -> TraceFile:
         start, stop = processing.crop
         add(
             partial(preprocessing.window, start=start, stop=stop),
-            f"Only samples {start:,} up to {stop:,} were read.",
+            f"{UNTESTED}whatever lies outside the crop. " * ((start, stop) != (0, file.samples))
+            + f"Only samples {start:,} up to {stop:,} were read.",
         )
         per_sample = {name: values[start:stop] for name, values in per_sample.items()}
     if processing.filter:

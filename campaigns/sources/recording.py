@@ -27,5 +27,5 @@ class Log(Struct, kw_only=True):
     discards: dict[str, list[int]] = {}
     history: History | None = None
     controls: list[Control] = []
-    """Those that a capture on a scope ran before its first trace."""
+    """Masks off: after the last trace, and on a scope before the first too. A failure stands."""
     rare_paths: Pools = {}

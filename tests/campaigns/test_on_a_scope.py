@@ -1,8 +1,10 @@
 """Campaigns with `--board chipwhisperer`, on the virtual scope."""
 
+from types import SimpleNamespace
+
 import h5py
 import pytest
-from virtual_scope import plug_in
+from virtual_scope import Sampler, plug_in
 
 from masklab.campaigns import capture, info, run, tvla
 from masklab.campaigns.cli import main
@@ -117,6 +119,22 @@ def test_a_capture_of_nothing_but_noise_is_no_pass(monkeypatch, tmp_path):
     capture(GADGET, tmp_path / "t.h5", board="chipwhisperer", traces=800)
     results = tvla(tmp_path / "t.h5", tmp_path)
     assert (results.verdict, results.doubts) == ("inconclusive", ["A control failed (masks off)."])
+
+
+def test_a_probe_that_comes_loose_during_a_capture_is_no_pass(lab, monkeypatch, tmp_path):
+    execute, observe = MeasuredBench.execute, Sampler.observe
+
+    def deaf(self, pulses, faults):
+        observe(self, [SimpleNamespace(leakage=0 * pulse.leakage) for pulse in pulses], faults)
+
+    def loose_after_the_control(self, span, *rest):
+        if span.masks:
+            monkeypatch.setattr(Sampler, "observe", deaf)
+        return execute(self, span, *rest)
+
+    monkeypatch.setattr(MeasuredBench, "execute", loose_after_the_control)
+    capture(GADGET, tmp_path / "t.h5", board="chipwhisperer", traces=800)
+    assert tvla(tmp_path / "t.h5", tmp_path).doubts == ["A control failed (masks off)."]
 
 
 def test_a_resume_under_another_image_is_refused_before_it_flashes(lab, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from own_firmware import line_of, write_campaign
 
 from masklab import reports
-from masklab.campaigns import run, tvla
+from masklab.campaigns import capture, run, tvla
 from masklab.campaigns.evaluation import survey
 from masklab.campaigns.evaluation.stragglers import straggler_tuples
 
@@ -31,6 +31,11 @@ def test_pairs_on_a_rare_path_are_tested(three_shares, tmp_path, noise):
     results = run(three_shares, tmp_path, model="value", traces=60_000, noise=noise)
     assert (results.verdict, results.lowest_leaking_order) == ("leakage", 2)
     assert line_of("two of three shares") in [each.line for each in results.findings]
+
+
+def test_a_file_keeps_the_rare_paths_that_pairs_need(three_shares, tmp_path):
+    capture(three_shares, tmp_path / "t.h5", model="value", traces=60_000, seed=1)
+    assert tvla(tmp_path / "t.h5", tmp_path).lowest_leaking_order == 2
 
 
 def test_noise_that_would_hide_any_leak_of_a_claimed_order_is_no_pass(three_shares, tmp_path):
