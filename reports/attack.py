@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from .results import FORMAT, Agreement, Site
 
+DRAWN_PARTS = 16
+"""A page has the curves of so many parts."""
+
 
 class Part(Struct, kw_only=True):
     """One piece of the key that is guessed on its own: a byte or a coefficient."""

@@ -10,7 +10,7 @@ import numpy as np
 from ...analysis.cpa import Cpa
 from ...analysis.engines import engine_correlations
 from ...analysis.modular import Candidates
-from ...reports.attack import Correlations, Part, Progress
+from ...reports.attack import DRAWN_PARTS, Correlations, Part, Progress
 from ..parameters.mldsa import Parameters, Q
 from . import ring
 from .cs1 import Attacker, Searched, parameters_of
@@ -18,7 +18,6 @@ from .products import SHORTLIST, STANDS_OUT, Reals, Searcher, deviations
 from .recovery import Job, Recovery, agreements, halvings
 from .ring import Integers, N
 
-DRAWN_PARTS = 16
 CURVE_PARTS = 4
 RESCORED = 8
 """Another library would take minutes over all of Z_q, so it scores this many guesses a coefficient."""
@@ -156,7 +155,7 @@ class _Judge:
             "because they are small. `key` is s₁ in the standard encoding."
         )
         public_key = self.job.constant("public_key")
-        if public_key is not None and len(public_key) == 32 + 320 * p.k:
+        if public_key is not None and len(public_key) == p.public_key_bytes:
             recovery.confirmed = ring.fits(s1, public_key, p)
             verb = "fits" if recovery.confirmed else "does not fit"
             recovery.confirmation = f"All of s₁ was found, and A·s₁ {verb} t₁ of the public key."

@@ -14,14 +14,13 @@ from ...analysis.cpa import Cpa, Model, centred_products, predict
 from ...analysis.engines import engine_correlations
 from ...analysis.ranking import TIE, Ranking, success_curve
 from ...capture.files import Table
-from ...reports.attack import Correlations, Part, Progress
+from ...reports.attack import DRAWN_PARTS, Correlations, Part, Progress
 from ..sources.source import progress_bar
 from .recovery import Job, Recovery, agreements, halvings
 
 MAX_PAIRED_SAMPLES = 2048
 STRIP_CORRELATIONS = 2**23
 """How many are held at once. The file is read once for each strip of so many."""
-DRAWN_PARTS = 16
 LEADERS = 4
 """Success against traces is measured at the peaks of so many guesses a part."""
 MAX_CURVE_SAMPLES = 2**24

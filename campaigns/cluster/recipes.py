@@ -1,5 +1,6 @@
 """What a worker needs in order to make the same source of traces, and to be sure that it has."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -97,5 +98,5 @@ def _unpacked(files: dict[str, bytes]) -> Path:
                 path.write_bytes(content)
             with suppress(OSError):  # another worker of this machine came first
                 Path(staging, "files").rename(folder)
-    folder.touch()
+    os.utime(folder)
     return folder
