@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.campaigns import Case, Draw, Target, Values
+from masklab.campaigns import Case, Target, Values, uniform
 from masklab.campaigns.parameters.falcon import (
     PARAMETERS,
     RCDT,
@@ -22,10 +22,6 @@ ONE, ALL = 2**63, 2**64 - 1
 LN2 = int(math.log(2) * ONE)
 LEAST_CCS = int(0.7 * ONE)
 EXPONENT_UNIT = 2**56
-
-
-def _between(low: int, high: int) -> Draw:
-    return lambda rng, count: rng.integers(low, high, count, np.uint64, endpoint=True)
 
 
 def _rows(inputs: Values, *names: str) -> list[list[int]]:
@@ -46,7 +42,7 @@ def base_sampler_correct(target: Target, inputs: Values, outputs: Values) -> NDA
 
 
 def approx_exp_cases(target: Target) -> list[Case]:
-    random = {"x": _between(0, LN2), "ccs": _between(LEAST_CCS, ONE)}
+    random = {"x": uniform(0, LN2), "ccs": uniform(LEAST_CCS, ONE)}
     return [
         Case(name, {"x": x, "ccs": ccs}, random)
         for name, x, ccs in (("x = 0, ccs = 1", 0, ONE), ("x = ln 2, ccs = 0.7", LN2, LEAST_CCS))
@@ -60,7 +56,7 @@ def approx_exp_correct(target: Target, inputs: Values, outputs: Values) -> NDArr
 
 def ber_exp_cases(target: Target) -> list[Case]:
     """The result stays masked, so it may differ. The random x is small enough for either result."""
-    random = {"x": _between(0, 2 * EXPONENT_UNIT), "ccs": _between(LEAST_CCS, ONE)}
+    random = {"x": uniform(0, 2 * EXPONENT_UNIT), "ccs": uniform(LEAST_CCS, ONE)}
     return [
         Case("x = 0, accepted", {"x": 0, "ccs": ONE, "coins": 0}, random),
         Case("x = 128⁻, rejected", {"x": ONE - 1, "ccs": LEAST_CCS, "coins": ALL}, random),
