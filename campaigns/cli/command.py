@@ -52,7 +52,10 @@ def count(text: str) -> int:
 
 
 def hexadecimal(text: str) -> bytes:
-    return bytes.fromhex(text.lower().removeprefix("0x"))
+    try:
+        return bytes.fromhex(text.lower().removeprefix("0x"))
+    except ValueError:  # argparse would repeat the value, which may be a key
+        raise argparse.ArgumentTypeError("invalid hexadecimal: give two digits for each byte") from None
 
 
 def span(text: str) -> tuple[int, int]:

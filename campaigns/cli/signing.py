@@ -1,8 +1,10 @@
 """The commands that run the signature scheme on the simulated board."""
 
 import os
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from ... import campaigns as lab
@@ -50,22 +52,27 @@ def _keygen(
     for path, content in (key, pair.key), (public_key, pair.public_key):
         if not overwrite and path.is_file() and path.read_bytes() not in (b"", content):
             raise ValueError(f"{path} exists: choose another name, or give --overwrite")
-    public_key.write_bytes(pair.public_key)
-    with open(key, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as secret:
-        if key.is_file():  # one that existed keeps its mode otherwise
-            key.chmod(0o600)
-        secret.write(pair.key)
+    _write((public_key, pair.public_key, 0o666), (key, pair.key, 0o600))
     return _costing(f"Wrote {key} and {public_key}", pair.cost, profile)
 
 
-@command("sign", KEY | MESSAGE | SCHEME | SIGNING | RND | PROFILE)
+@command("sign", KEY | MESSAGE | SCHEME | SIGNING | RND | OVERWRITE | PROFILE)
 def _sign(
-    key: Path, signature: Path, message: Path | None = None, profile: bool = False, **options: Any
+    key: Path,
+    signature: Path,
+    message: Path | None = None,
+    overwrite: bool = False,
+    profile: bool = False,
+    **options: Any,
 ) -> Reply:
     """Sign on the simulated board."""
     _check_destination(signature, key, message)
+    if not overwrite and signature.is_file() and signature.stat().st_size in _key_sizes():
+        raise ValueError(
+            f"{signature} exists and has the size of a key: choose another name, or give --overwrite"
+        )
     signed = lab.sign(_read_key(key), message.read_bytes() if message else None, **options)
-    signature.write_bytes(signed.signature)
+    _write((signature, signed.signature, 0o666))
     return _costing(
         f"Wrote {signature} (attempts: {signed.attempts})", signed.cost, profile, attempts=signed.attempts
     )
@@ -96,6 +103,29 @@ def _read_key(path: Path) -> bytes:
     if len(content := _head(path)) > MAX_ENCODING:
         raise ValueError(f"{path} is too large to be a key")
     return content
+
+
+def _key_sizes() -> set[int]:
+    from ..parameters import falcon, mldsa, qtesla
+
+    sets: list[Any] = [*falcon.PARAMETERS.values(), *mldsa.PARAMETERS.values(), *qtesla.PARAMETERS.values()]
+    return {size for p in sets for size in (p.key_bytes, p.public_key_bytes)}
+
+
+def _write(*files: tuple[Path, bytes, int]) -> None:
+    """Write each with its mode aside, and only then move them, so that a full disk costs no old one."""
+    with ExitStack() as cleanup:
+        moves = []
+        for path, content, mode in files:
+            written = path
+            if path.is_file() or not path.exists():  # and not a device or a pipe
+                place = path.resolve()
+                written = Path(cleanup.enter_context(TemporaryDirectory(dir=place.parent)), place.name)
+                written.touch(mode)
+                moves.append((written, place))
+            written.write_bytes(content)
+        for written, place in moves:
+            written.replace(place)
 
 
 def _check_destination(written: Path, *others: Path | None) -> None:

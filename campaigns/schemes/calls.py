@@ -3,7 +3,7 @@
 import functools
 import secrets
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import InitVar, dataclass
+from dataclasses import InitVar, dataclass, field
 from enum import IntEnum
 
 import numpy as np
@@ -43,7 +43,7 @@ class Cost:
 
 @dataclass(frozen=True)
 class KeyPair:
-    key: bytes
+    key: bytes = field(repr=False)
     public_key: bytes
     cost: Cost
 

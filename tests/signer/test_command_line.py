@@ -3,12 +3,14 @@
 import hashlib
 import json
 import os
+import resource
 import subprocess
 from pathlib import Path
 
 import pytest
 from dilithium_py.ml_dsa import HASH_ML_DSA_44_WITH_SHA512, ML_DSA_44, ML_DSA_65
 
+from masklab.campaigns import keygen
 from masklab.campaigns.cli import command, main, parser
 from masklab.campaigns.parameters.mldsa import NONCES
 from masklab.campaigns.regression.suite import load_suite
@@ -140,6 +142,7 @@ def test_low_memory_refuses_the_random_nonce(masklab, line):
         (f"{SIGN} --message message --scheme ml-dsa-87", "the size for ml-dsa-44"),
         (f"{SIGN} --message message --context {'00' * 256}", "at most 255"),
         (f"{SIGN} --message message --signature key", "named twice"),
+        (f"{SIGN} --message message --signature pub", "has the size of a key"),
         (f"{VERIFY} --message message --public-key key", "has 1312 bytes"),
         (f"{RUN} --nonce random", "for mldsa/sign"),
         (f"{RUN} --early-abort", "for mldsa/sign"),
@@ -163,6 +166,32 @@ def test_a_signature_never_replaces_the_key_under_another_name(masklab):
     os.link("key", "new.sig")
     assert masklab(f"{SIGN} --message message")[0] == 2
     assert read("key") == KEY
+
+
+def test_a_full_disk_leaves_the_old_key_pair_whole(masklab):
+    assert masklab(KEYGEN)[0] == 0
+    before, limits = (
+        {name: read(name) for name in Path().iterdir()},
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(KEY) - 1, limits[1]))
+    try:
+        status, _ = masklab(f"{KEYGEN} --overwrite")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (status, {name: read(name) for name in Path().iterdir()}) == (3, before)
+
+
+def test_a_key_goes_through_a_link_and_is_private_there(masklab):
+    Path("new.key").symlink_to("key")
+    assert masklab(f"{KEYGEN} --overwrite --public-key /dev/null")[0] == 0
+    assert (read("key") != KEY, Path("key").stat().st_mode & 0o777) == (True, 0o600)
+
+
+def test_no_secret_gets_into_a_log(masklab):
+    status, said = masklab(f"{KEYGEN} --key-seed {SEED.hex()[:-1]}")
+    assert (status, SEED.hex()[:16] in said) == (2, False)
+    assert repr(KEY) not in repr(keygen(key_seed=SEED))
 
 
 def test_a_run_takes_the_word_gadgets(masklab):
