@@ -13,17 +13,18 @@ evaluate: core
 	$(BIN)/masklab suite --out $(OUT)
 
 test: environment
-	@$(REQUIRE) qemu-system-arm:qemu-system-arm chromium:chromium clang:clang ld.lld:lld \
+	@$(REQUIRE) clang:clang
+	@$(REQUIRE) qemu-system-arm:qemu-system-arm chromium:chromium pdftotext:poppler-utils \
 		|| echo "The tests that need them will be skipped."
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 regress: core
-	@$(REQUIRE) clang:clang ld.lld:lld
+	@$(REQUIRE) clang:clang
 	$(BIN)/masklab regress --out $(OUT)/regression
 
 # Run it again to resume it.
 regress-long: core
-	@$(REQUIRE) clang:clang ld.lld:lld
+	@$(REQUIRE) clang:clang
 	$(BIN)/masklab regress regression/long.toml --out $(OUT)/regression-long
 
 lint: environment

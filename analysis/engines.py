@@ -82,7 +82,9 @@ def _load(engine: str) -> Any:
         with warnings.catch_warnings(action="ignore"):
             return importlib.import_module(engine)
     except ImportError as error:
-        raise ValueError(f"{engine} cannot be imported ({error}): install masklab[crosscheck]") from error
+        raise ValueError(
+            f"{engine} cannot be imported ({error}): install masklab with its `crosscheck` extra"
+        ) from error
 
 
 def _pieces(batches: Batches) -> _Stream:

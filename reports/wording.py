@@ -1,6 +1,8 @@
 """Results in words: what was shown, and no more."""
 
+import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from .attack import AttackResults
 from .findings import group_findings, is_expected
@@ -61,7 +63,7 @@ def sentences(results: AnyResults) -> list[str]:
 
 
 def summary(results: AnyResults) -> str:
-    """A few lines for a terminal. Control characters in names are shown escaped."""
+    """A few lines for a terminal. Paths are relative to here, and control characters are escaped."""
     lines = [f"{results.title}: {headline(results)}", statement(results)]
     if isinstance(results, Results):
         lines += _test_lines(results)
@@ -73,7 +75,8 @@ def summary(results: AnyResults) -> str:
     else:
         more = "... (whole in results.json)" if len(results.key) > SUMMARY_KEY_DIGITS else ""
         lines.append(f"  best guess: {results.key[:SUMMARY_KEY_DIGITS]}{more}")
-    return "\n".join(map(printable, lines))
+    here = re.compile(rf"(?<!\S){re.escape(str(Path.cwd()))}/")
+    return "\n".join(printable(here.sub("", line)) for line in lines)
 
 
 def printable(text: str) -> str:

@@ -64,6 +64,7 @@ def test_the_tutorial(project, capsys):
     status, channels, printed = step(assembly)
     assert (status, channels) == (1, ["operand-a"])
     assert says(printed, quotes[1])
+    assert "masked_and, gadget.c:6, operand-a" in printed
     status, channels, printed = step(separated)
     assert (status, channels) == (0, [])
     assert says(printed, quotes[2])
