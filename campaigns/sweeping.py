@@ -69,6 +69,7 @@ def sweep(
                 noise=settings.run.noise,
                 verdict=results.verdict,
                 tested_order=results.tested_order,
+                partial=results.partial,
                 lowest_leaking_order=results.lowest_leaking_order,
                 traces=results.traces,
                 fixed_values=len(bench.spans),

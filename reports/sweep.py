@@ -11,6 +11,8 @@ class Cell(Struct, kw_only=True):
     noise: float
     verdict: Verdict
     tested_order: int
+    partial: bool = False
+    """Whether less was tested than is claimed."""
     lowest_leaking_order: int | None
     traces: int
     """How many were tested, over all the fixed values."""
@@ -33,5 +35,5 @@ class SweepResults(Struct, kw_only=True, tag_field="kind", tag="sweep"):
 
     @property
     def partial(self) -> bool:
-        """Whether some gadget was not tested at every order that it claims."""
-        return any(cell.tested_order < cell.shares - 1 for cell in self.cells)
+        """Whether some gadget was not tested in full at every order that it claims."""
+        return any(cell.partial or cell.tested_order < cell.shares - 1 for cell in self.cells)

@@ -63,10 +63,15 @@ def _suite(campaigns: list[str], out: Path, **options: Any) -> Reply:
     results = lab.suite(campaigns, out, progress=True, each=_announce, **options)
     verdicts = {each.campaign: each.verdict for each in results}
     statuses = {VERDICTS[verdict] for verdict in verdicts.values()}
-    text = (
-        "".join(f"{name}: {verdict}\n" for name, verdict in verdicts.items()) + f"Index: {out / 'index.html'}"
+    partial = [each.campaign for each in results if each.verdict == "not-detected" and each.partial]
+    lines = [
+        f"{name}: {verdict}{', a partial claim' * (name in partial)}" for name, verdict in verdicts.items()
+    ]
+    return Reply(
+        {"verdicts": verdicts, "partial": partial},
+        "\n".join([*lines, f"Index: {out / 'index.html'}"]),
+        Status.BROKEN if Status.BROKEN in statuses else max(statuses),
     )
-    return Reply({"verdicts": verdicts}, text, Status.BROKEN if Status.BROKEN in statuses else max(statuses))
 
 
 @command(

@@ -7,7 +7,8 @@ import pytest
 from own_firmware import line_of, write_campaign
 
 from masklab import reports
-from masklab.campaigns import capture, run, tvla
+from masklab.campaigns import capture, run, sweep, tvla
+from masklab.campaigns.cli import main
 from masklab.campaigns.evaluation import survey
 from masklab.campaigns.evaluation.stragglers import straggler_tuples
 
@@ -98,6 +99,14 @@ def test_the_headline_says_if_tuples_were_left_out(tmp_path, options, ending):
     rng = np.random.default_rng(0)
     results = stored(tmp_path, rng.normal(0, 9, (1000, 20)), rng.integers(0, 2, 1000), order=2, **options)
     assert reports.summary(results).splitlines()[0].endswith(ending)
+
+
+def test_a_suite_and_a_sweep_say_so_too(three_shares, tmp_path, capsys):
+    options = {"model": "value", "traces": 1000, "tuples": 3}
+    main(["suite", str(three_shares), f"--out={tmp_path}", *(f"--{k}={v}" for k, v in options.items())])
+    assert "seldom_joins: not-detected, a partial claim" in capsys.readouterr().out
+    swept = sweep([three_shares], tmp_path / "sweep", share_counts=[3], **options)
+    assert reports.summary(swept).splitlines()[0].endswith("a partial claim")
 
 
 def test_the_headline_names_a_weaker_simulation(tmp_path):
