@@ -11,6 +11,7 @@ from ...capture.simulator import Simulator
 from ...reports.results import Control
 from ..definition import stimuli
 from ..definition.classes import Rules
+from ..scrutiny.columns import functions_of
 from ..sources.bench import Bench
 from ..sources.source import Span
 from .evidence import FALSE_ALARM_RATE, Evidence
@@ -96,8 +97,7 @@ def _secret_handlers(bench: Bench) -> set[str]:
     for case in bench.cases:
         fixed, random = (_signature(bench, simulator, rules) for rules in (case.fixed, case.random))
         columns.append(np.flatnonzero(np.pad(fixed, (0, len(random) - len(fixed))) != random))
-    addresses = np.unique(simulator.layout.address[np.concatenate(columns)]).tolist()
-    return {simulator.program.locate(address).function or f"{address:#x}" for address in addresses}
+    return functions_of(simulator, np.concatenate(columns))
 
 
 def _signature(bench: Bench, simulator: Simulator, rules: Rules) -> NDArray[np.int64]:

@@ -1,17 +1,19 @@
 """Ways for a plain leak to leave every mean unmoved, looked for in a few noise-free traces."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...analysis.columns import Rows
+from ...analysis.labels import hamming_weight
 from ...capture.batch import Batch
 from ...capture.board import Operation, Words
 from ...capture.simulator import LOAD_PROBE, Simulator
 from ..definition import stimuli
 from ..definition.campaign import Campaign
 from ..definition.classes import Case
+from .columns import Columns, Samples, functions_of, summaries
 
 TRACES = 64
 """One for each bit of a word."""
@@ -22,9 +24,6 @@ FEWEST = 8
 MOSTLY = 40
 """Of the traces. By chance, so many differ from a constant class once in 10^15 samples."""
 COLUMNS_AT_ONCE = 2**19
-
-Columns = NDArray[np.int64]
-Samples = NDArray[np.uint8]
 
 
 def blind_spots(campaign: Campaign, cases: Sequence[Case], operation: Operation) -> list[str]:
@@ -56,24 +55,7 @@ def _pair(campaign: Campaign, case: Case) -> list[list[Words]]:
 
 
 def _functions(simulator: Simulator, columns: Columns) -> str:
-    addresses = np.unique(simulator.layout.address[columns]).tolist() if len(columns) else []
-    return ", ".join(sorted({simulator.program.locate(at).function or f"{at:#x}" for at in addresses}))
-
-
-def summaries(
-    simulator: Simulator, inputs: list[Words], *measures: Callable[[Samples], NDArray[np.generic]]
-) -> list[NDArray[np.int64]]:
-    """Each measure of each column, or 0 for a column that these traces skip."""
-    tiles = []
-
-    def sink(batch: Batch) -> None:
-        tiles.append((batch.columns.copy(), [measure(batch.samples) for measure in measures]))
-
-    simulator.run(inputs, 0, sink)
-    results = np.zeros((len(measures), len(simulator.layout)), np.int64)
-    for columns, values in tiles:
-        results[:, columns] = values
-    return list(results)
+    return ", ".join(sorted(functions_of(simulator, columns)))
 
 
 def _samples(simulator: Simulator, inputs: list[Words], columns: Columns) -> Samples:
@@ -105,7 +87,7 @@ def _balanced_inputs(campaign: Campaign, cases: Sequence[Case]) -> list[str]:
     names = []
     for each, sharings in zip(campaign.input, zip(*drawn, strict=True), strict=True):
         secrets = stimuli.recombine([each], [np.concatenate(sharings)], campaign.target)[each.name]
-        weights = np.unpackbits(secrets[:, :, None].copy().view(np.uint8), axis=2).sum(axis=2, dtype=np.uint8)
+        weights = hamming_weight(secrets, bits=64)
         if each.masking == "boolean" and not each.range and (2 * weights == each.size.bit_length() - 1).all():
             names.append(each.name)
     return names

@@ -13,7 +13,7 @@ from ...capture.simulator import Call, FirmwareError, Simulator
 from ..definition import stimuli
 from ..definition.campaign import Campaign
 from ..definition.classes import Case, Values
-from .blind_spots import summaries
+from .columns import summaries
 
 Indices = NDArray[np.int64]
 

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from masklab.campaigns import Case, Target, Values
-from masklab.campaigns.definition.classes import Draw
+from masklab.campaigns import Case, Draw, Target, Values
 from masklab.campaigns.parameters.qtesla import PARAMETERS, centred
 
 VALUES = 256
