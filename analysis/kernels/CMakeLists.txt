@@ -1,6 +1,6 @@
 Python_add_library(_kernels MODULE WITH_SOABI
-    module.c table.c accumulate.c avx2_powers.c classes.c welch.c products.c avx2_dots.c multivariate.c
-    byte_pairs.c gram.c fingerprints.c)
+    module.c table.c accumulate.c avx2_powers.c avx512_powers.c classes.c welch.c fingerprints.c
+    products.c avx2_dots.c avx2_pairs.c byte_pairs.c multivariate.c gram.c)
 # Exact sums rely on each floating-point operation being rounded as written.
 target_compile_options(_kernels PRIVATE -ffp-contract=off -fno-math-errno)
 # Packing their short chains of doubles into vectors only stalls on the stack.

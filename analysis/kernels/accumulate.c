@@ -141,7 +141,7 @@ static void stage_block(int16_t *stage, const Tile *tile, Block block, Sums *sum
 }
 
 static void sweep_rows(const int16_t *const *rows, int count, int width, int32_t *restrict sum,
-                       uint64_t *restrict square, bool vectors) {
+                       uint64_t *restrict square, Vectors vectors) {
     int done = vectors ? width / LANES * LANES : 0;
 #ifdef __x86_64__
     if (vectors)
@@ -156,7 +156,8 @@ static void sweep_rows(const int16_t *const *rows, int count, int width, int32_t
         }
 }
 
-static void sum_rows(const int16_t *const *rows, int count, int width, int powers, Sums *sums, bool vectors) {
+static void sum_rows(const int16_t *const *rows, int count, int width, int powers, Sums *sums,
+                     Vectors vectors) {
     if (powers == 2) {
         int32_t sum[STAGE_WIDTH];
         uint64_t square[STAGE_WIDTH];
@@ -167,10 +168,10 @@ static void sum_rows(const int16_t *const *rows, int count, int width, int power
         }
         return;
     }
-    int done = vectors ? width / 4 * 4 : 0;
+    int done = vectors == WITH_AVX512 ? width / LANES * LANES : vectors ? width / 4 * 4 : 0;
 #ifdef __x86_64__
     if (vectors)
-        avx2_sum_rows(rows, count, done, powers, sums);
+        (vectors == WITH_AVX512 ? avx512_sum_rows : avx2_sum_rows)(rows, count, done, powers, sums);
 #endif
     for (int c = done; c < width; c++)
         for (int r = 0; r < count; r++)
@@ -188,7 +189,7 @@ static Block rows_from(Block block, int row) {
     return block;
 }
 
-static void add_staged(Table *table, const Tile *tile, Block block, Scratch *scratch, bool vectors) {
+static void add_staged(Table *table, const Tile *tile, Block block, Scratch *scratch, Vectors vectors) {
     Sums *sums = scratch->exact.sums;
     memset(sums, 0, block.width * sizeof *sums);
     bool plain = is_plain(tile);
@@ -211,14 +212,14 @@ static void add_staged(Table *table, const Tile *tile, Block block, Scratch *scr
 }
 
 /* At order 1, plain rows go at the speed of memory. */
-static void sweep_block(Block block, Scratch *scratch, bool vectors) {
+static void sweep_block(Block block, Scratch *scratch, Vectors vectors) {
     for (int r = 0; r < block.count; r++)
         scratch->sweep.rows[r] = (const int16_t *)block.rows[r] + block.first;
     sweep_rows(scratch->sweep.rows, block.count, block.width, scratch->sweep.sum, scratch->sweep.square,
                vectors);
 }
 
-static void add_swept(Table *table, const Tile *tile, Block block, Scratch *scratch, bool vectors) {
+static void add_swept(Table *table, const Tile *tile, Block block, Scratch *scratch, Vectors vectors) {
     sweep_block(block, scratch, vectors);
     for (int c = 0; c < block.width; c++) {
         const wide sum[] = {block.count, scratch->sweep.sum[c], scratch->sweep.square[c]};
@@ -291,7 +292,7 @@ static Block block_of(const Work *work, const Tile *tile, int group, ptrdiff_t f
                    (int)MIN(width, tile->columns - first), first};
 }
 
-static void add_rows(Table *table, const Tile *tile, Work *work, bool vectors) {
+static void add_rows(Table *table, const Tile *tile, Work *work, Vectors vectors) {
     Scratch *scratch = &work->scratch;
     sort_rows(work, tile);
     bool plain = table->word != REAL && is_plain(tile), swept = plain && table->powers == 2;
@@ -311,7 +312,7 @@ static void add_rows(Table *table, const Tile *tile, Work *work, bool vectors) {
         }
 }
 
-bool accumulate(Table *table, const Tile *tile, bool vectors) {
+bool accumulate(Table *table, const Tile *tile, Vectors vectors) {
     int64_t count[MAX_GROUPS] = {0};
     for (ptrdiff_t trace = 0; trace < tile->traces; trace++)
         count[tile->labels[trace]]++;
@@ -353,7 +354,7 @@ static void add_class_block(void *sums, Word word, uint64_t *restrict squares, c
             ((int64_t *)sums)[c] += scratch->sweep.sum[c];
 }
 
-bool add_class_sums(void *sums, Word word, uint64_t *squares, const Tile *tile, bool vectors) {
+bool add_class_sums(void *sums, Word word, uint64_t *squares, const Tile *tile, Vectors vectors) {
     Work *work = malloc(sizeof *work);
     if (!work)
         return false;

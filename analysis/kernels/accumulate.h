@@ -22,10 +22,10 @@ typedef wide Sums[MAX_POWER + 1];
 void add_column(Table *table, const Tile *tile, ptrdiff_t column);
 
 /* False if memory ran out, in which case the table is unchanged. */
-bool accumulate(Table *table, const Tile *tile, bool vectors);
+bool accumulate(Table *table, const Tile *tile, Vectors vectors);
 
 /* Adds rows of adjacent I16, none missing, to sums (groups, columns) and to squares (columns). */
-bool add_class_sums(void *sums, Word word, uint64_t *squares, const Tile *tile, bool vectors);
+bool add_class_sums(void *sums, Word word, uint64_t *squares, const Tile *tile, Vectors vectors);
 
 #ifdef __x86_64__
 /* U8 at any order or I16 at order 1, with 32 or more traces adjacent in memory.
@@ -37,6 +37,9 @@ void avx2_sweep_rows(const int16_t *const *rows, int count, int width, int32_t *
 
 /* Orders 2 and 3: adds powers 1 and up of at most STAGE_ROWS rows to `sums`. `width` is a multiple of 4. */
 void avx2_sum_rows(const int16_t *const *rows, int count, int width, int powers, Sums *sums);
+
+/* The same, where `width` is a multiple of LANES. */
+void avx512_sum_rows(const int16_t *const *rows, int count, int width, int powers, Sums *sums);
 #endif
 
 #endif

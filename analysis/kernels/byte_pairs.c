@@ -205,8 +205,8 @@ INLINE void add_pairs(const Products *products, const Tile *tile, const int32_t 
 }
 
 #ifdef __x86_64__
-AVX2 static void avx2_add_pairs(const Products *products, const Tile *tile, const int32_t *schedule,
-                                ptrdiff_t count, Work *work) {
+AVX2 static void avx2_add_byte_pairs(const Products *products, const Tile *tile, const int32_t *schedule,
+                                     ptrdiff_t count, Work *work) {
     add_pairs(products, tile, schedule, count, work, (Kernels){avx2_sort, avx2_cross});
 }
 #endif
@@ -223,7 +223,7 @@ bool add_byte_pairs(const Products *products, const Tile *tile, const int32_t *s
     plan_moves(work, tile, products->groups);
 #ifdef __x86_64__
     if (vectors)
-        avx2_add_pairs(products, tile, schedule, count, work);
+        avx2_add_byte_pairs(products, tile, schedule, count, work);
 #endif
     if (!vectors)
         add_pairs(products, tile, schedule, count, work, (Kernels){portable_sort, portable_cross});

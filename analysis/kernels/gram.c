@@ -90,7 +90,7 @@ void add_gram(const Quads *a, ptrdiff_t a_strips, const Quads *b, ptrdiff_t b_st
               double *dots, Vectors vectors) {
     Kernel *kernel = portable_square;
 #ifdef __x86_64__
-    kernel = vectors == WITH_VNNI ? vnni_square : vectors ? avx2_square : kernel;
+    kernel = vectors == WITH_AVX512 ? vnni_square : vectors ? avx2_square : kernel;
 #else
     (void)vectors;
 #endif

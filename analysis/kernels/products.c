@@ -136,7 +136,7 @@ static void add_last(Block *block, const Chunk *chunk, int32_t column) {
         places[power] = place_row(&block->b, power_row(chunk, column, power));
 }
 
-static void multiply(Block *block, const Chunk *chunk, bool vectors) {
+static void multiply(Block *block, const Chunk *chunk, Vectors vectors) {
     void (*kernel)(const void *const *, const void *const *, int, Arithmetic, Dots *) = portable_dots;
 #ifdef __x86_64__
     if (vectors)
@@ -200,7 +200,7 @@ INLINE bool same_prefix(const int32_t *a, const int32_t *b, int length) {
 
 /* Sums as many of the scheduled tuples as make one block, and returns how many. */
 INLINE ptrdiff_t add_block(const Products *products, const Chunk *chunk, const int32_t *schedule,
-                           ptrdiff_t count, Block *block, bool vectors, int variates, int terms) {
+                           ptrdiff_t count, Block *block, Vectors vectors, int variates, int terms) {
     uint8_t prefix_of[MAX_PREFIXES * BLOCK_LASTS];
     int length = variates - 1, prefixes = 0, taken = 0;
     const int32_t *previous = NULL;
@@ -248,7 +248,11 @@ INLINE ptrdiff_t add_block(const Products *products, const Chunk *chunk, const i
 }
 
 bool add_products(const Products *products, const Chunk *chunk, const int32_t *schedule, ptrdiff_t count,
-                  bool vectors) {
+                  Vectors vectors) {
+#ifdef __x86_64__
+    if (vectors && avx2_suits_pairs(products, chunk))
+        return avx2_add_pairs(products, chunk, schedule, count);
+#endif
     Block *block = aligned_alloc(_Alignof(Block), sizeof *block);
     if (!block)
         return false;

@@ -54,7 +54,7 @@ typedef struct {
 
 /* Adds a chunk to the tuples listed in `schedule`. False if memory ran out. */
 bool add_products(const Products *products, const Chunk *chunk, const int32_t *schedule, ptrdiff_t count,
-                  bool vectors);
+                  Vectors vectors);
 
 /* The same for pairs, with INT64 sums about 0, from 16 to BYTE_PAIR_TRACES adjacent traces of U8. */
 bool add_byte_pairs(const Products *products, const Tile *tile, const int32_t *schedule, ptrdiff_t count,
@@ -75,6 +75,10 @@ typedef struct {
 
 #ifdef __x86_64__
 void avx2_dots(const void *const *a, const void *const *b, int bytes, Arithmetic arithmetic, Dots *dots);
+
+/* A faster add_products, for the chunks that suit it. */
+bool avx2_suits_pairs(const Products *products, const Chunk *chunk);
+bool avx2_add_pairs(const Products *products, const Chunk *chunk, const int32_t *schedule, ptrdiff_t count);
 #endif
 
 #endif

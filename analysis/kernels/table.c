@@ -6,7 +6,9 @@ Centred load_centred(const Table *table, int group, ptrdiff_t column) {
     if (table->word != REAL) {
         wide sum[MAX_POWER + 1] = {0};
         pool_exact(table, group, column, sum, table->powers);
-        return centre_exact(sum, table->powers);
+        Centred centred = {{0}, 0};
+        centre_exact(&centred, sum, table->powers, pivot_of_sums(sum));
+        return centred;
     }
     const double *cell = cell_at(table, group, column);
     Centred centred = {{0}, cell[table->powers + 1]};

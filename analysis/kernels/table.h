@@ -10,7 +10,7 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 
 /* The instructions that the kernels may use. Each set includes those before it. */
-typedef enum { PORTABLE, WITH_AVX2, WITH_VNNI } Vectors;
+typedef enum { PORTABLE, WITH_AVX2, WITH_AVX512 } Vectors;
 
 enum { MAX_ORDER = 3, MAX_POWER = 2 * MAX_ORDER, MAX_GROUPS = 256 };
 
@@ -104,17 +104,17 @@ INLINE int64_t nearest(double x) {
     return (int64_t)(x + __builtin_copysign(0.5, x));
 }
 
-/* Moves `sum` to the integer nearest its mean, exactly, and only then rounds. */
-INLINE Centred centre_exact(wide *sum, int powers) {
-    Centred centred = {{0}, 0};
-    if (sum[0]) {
-        int64_t pivot = nearest(to_double(sum[1]) / to_double(sum[0]));
-        shift_exact(sum, powers, -pivot);
-        for (int p = 0; p <= powers; p++)
-            centred.sum[p] = to_double(sum[p]);
-        centred.pivot = (double)pivot;
-    }
-    return centred;
+/* The integer nearest the mean. */
+INLINE int64_t pivot_of_sums(const wide *sum) {
+    return sum[0] ? nearest(to_double(sum[1]) / to_double(sum[0])) : 0;
+}
+
+/* Moves `sum` to a pivot, exactly, and only then rounds. */
+INLINE void centre_exact(Centred *centred, wide *sum, int powers, int64_t pivot) {
+    shift_exact(sum, powers, -pivot);
+    for (int p = 0; p <= powers; p++)
+        centred->sum[p] = to_double(sum[p]);
+    centred->pivot = (double)pivot;
 }
 
 Centred load_centred(const Table *table, int group, ptrdiff_t column);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { BATCH = 32 };
+
 /* One class in one column. */
 typedef struct {
     double n, pivot, offset;                          /* the mean is pivot + offset */
@@ -13,19 +15,20 @@ INLINE double positive(double x) {
     return x > 0 ? x : 0;
 }
 
-INLINE Shape shape_of(Centred centred, int powers) {
-    Shape shape = {.n = centred.sum[0], .pivot = centred.pivot, .moment = {1}};
-    if (shape.n == 0)
-        return shape;
-    double weight = 1 / shape.n;
+INLINE void set_shape(Shape *shape, const Centred *centred, int powers) {
+    double weight = centred->sum[0] > 0 ? 1 / centred->sum[0] : 0, moment[MAX_POWER + 1] = {1};
     for (int p = 1; p <= powers; p++)
-        shape.moment[p] = centred.sum[p] * weight;
-    shape.offset = shape.moment[1];
-    shift_real(shape.moment, powers, -shape.offset);
-    shape.square_rest = shape.moment[2] = positive(shape.moment[2]);
-    double excess = shape.moment[4] - shape.moment[2] * shape.moment[2];
-    shape.square_variance = excess > ROUNDING * shape.moment[4] ? excess : 0;
-    return shape;
+        moment[p] = centred->sum[p] * weight;
+    shape->n = centred->sum[0];
+    shape->pivot = centred->pivot;
+    shape->offset = moment[1];
+    shift_real(moment, powers, -moment[1]);
+    shape->square_base = 0;
+    shape->square_rest = moment[2] = positive(moment[2]);
+    double excess = moment[4] - moment[2] * moment[2];
+    shape->square_variance = excess > ROUNDING * moment[4] ? excess : 0;
+    for (int p = 0; p <= MAX_POWER; p++)
+        shape->moment[p] = moment[p];
 }
 
 /* m4 - m2^2 cancels when two values are about equally likely. With z = 2x - c centred between them,
@@ -44,51 +47,67 @@ static void refine_square(Shape *shape, const wide *sum) {
     shape->square_variance = positive(variance_w - 4 * mean * covariance + 4 * mean * mean * variance_z) / 16;
 }
 
-INLINE Shape pooled_shape(const Table *table, Pool pool, ptrdiff_t column, int powers) {
+/* The shapes of up to BATCH columns. Each step is a long chain, so it is taken for all before the next. */
+INLINE void pool_shapes(Shape *shapes, const Table *table, Pool pool, ptrdiff_t first, int count,
+                        int powers) {
+    Centred centred[BATCH];
+    wide sums[BATCH][MAX_POWER + 1];
     if (table->word == REAL) {
-        Centred centred = {{0}, 0};
-        for (ptrdiff_t i = 0; i < pool.count; i++)
-            pool_centred(&centred, load_centred(table, pool.groups[i], column), powers);
-        return shape_of(centred, powers);
+        for (int c = 0; c < count; c++) {
+            centred[c] = (Centred){{0}, 0};
+            for (ptrdiff_t i = 0; i < pool.count; i++)
+                pool_centred(&centred[c], load_centred(table, pool.groups[i], first + c), powers);
+        }
+    } else {
+        int64_t pivots[BATCH];
+        for (int c = 0; c < count; c++) {
+            for (int p = 0; p <= powers; p++)
+                sums[c][p] = 0;
+            for (ptrdiff_t i = 0; i < pool.count; i++)
+                pool_exact(table, pool.groups[i], first + c, sums[c], powers);
+        }
+        for (int c = 0; c < count; c++)
+            pivots[c] = pivot_of_sums(sums[c]);
+        for (int c = 0; c < count; c++)
+            centre_exact(&centred[c], sums[c], powers, pivots[c]);
     }
-    wide sum[MAX_POWER + 1] = {0};
-    for (ptrdiff_t i = 0; i < pool.count; i++)
-        pool_exact(table, pool.groups[i], column, sum, powers);
-    Shape shape = shape_of(centre_exact(sum, powers), powers);
-    if (powers >= 4 && shape.square_variance < 1e-3 * shape.moment[4])
-        refine_square(&shape, sum);
-    return shape;
+    for (int c = 0; c < count; c++)
+        set_shape(&shapes[c], &centred[c], powers);
+    for (int c = 0; c < count && powers >= 4 && table->word != REAL; c++)
+        if (shapes[c].square_variance < 1e-3 * shapes[c].moment[4])
+            refine_square(&shapes[c], sums[c]);
 }
 
 /* The usual variables: x, (x - mean)^2 and ((x - mean) / deviation)^3. */
-INLINE Contrast own_contrast(const Shape *shape, int order) {
-    Contrast contrast = {.n = {shape[0].n, shape[1].n}};
+INLINE Contrast own_contrast(const Shape *const shape[2], int order) {
+    Contrast contrast = {.n = {shape[0]->n, shape[1]->n}};
     double mean[2] = {0};
     for (int i = 0; i < 2; i++) {
-        const double *m = shape[i].moment;
+        const double *m = shape[i]->moment;
         if (order == 1) {
             contrast.variance[i] = m[2];
         } else if (order == 2) {
-            mean[i] = shape[i].square_base - shape[0].square_base + shape[i].square_rest;
-            contrast.variance[i] = shape[i].square_variance;
+            mean[i] = shape[i]->square_base - shape[0]->square_base + shape[i]->square_rest;
+            contrast.variance[i] = shape[i]->square_variance;
         } else if (m[2] * m[2] * m[2] > 0) {
             double scale = 1 / (m[2] * m[2] * m[2]);
             mean[i] = m[3] * sqrt(scale);
             contrast.variance[i] = positive(m[6] - m[3] * m[3]) * scale;
         }
     }
-    contrast.difference = order == 1 ? (shape[0].pivot - shape[1].pivot) + (shape[0].offset - shape[1].offset)
-                                     : significant_difference(mean[0], mean[1], fabs(mean[0]));
+    contrast.difference = order == 1
+                              ? (shape[0]->pivot - shape[1]->pivot) + (shape[0]->offset - shape[1]->offset)
+                              : significant_difference(mean[0], mean[1], fabs(mean[0]));
     return contrast;
 }
 
 /* (x - joint mean)^order: the same function of a sample in both classes. */
-static Contrast joint_contrast(const Shape *shape, int order) {
+static Contrast joint_contrast(const Shape *const shape[2], int order) {
     Contrast contrast = own_contrast(shape, 1);
-    double mean[2], gap = contrast.difference / (shape[0].n + shape[1].n);
+    double mean[2], gap = contrast.difference / (shape[0]->n + shape[1]->n);
     for (int i = 0; i < 2; i++) {
-        Shape moved = shape[i];
-        shift_real(moved.moment, 2 * order, i ? -gap * shape[0].n : gap * shape[1].n);
+        Shape moved = *shape[i];
+        shift_real(moved.moment, 2 * order, i ? -gap * shape[0]->n : gap * shape[1]->n);
         mean[i] = moved.moment[order];
         contrast.variance[i] =
             fmax(moved.moment[2 * order] - mean[i] * mean[i], ROUNDING * mean[i] * mean[i]);
@@ -137,19 +156,27 @@ double score(Contrast own, Contrast joint) {
 
 INLINE void welch_up_to(int orders, const Table *table, const Pool *pools, double *t, float *scores,
                         int64_t *counts) {
-    for (ptrdiff_t column = 0; column < table->columns; column++) {
-        Shape shape[2];
+    for (ptrdiff_t first = 0; first < table->columns; first += BATCH) {
+        int count = (int)MIN(BATCH, table->columns - first);
+        Shape shapes[2][BATCH];
         for (int i = 0; i < 2; i++) {
-            shape[i] = pooled_shape(table, pools[i], column, 2 * orders);
-            counts[i * table->columns + column] = (int64_t)shape[i].n;
+            pool_shapes(shapes[i], table, pools[i], first, count, 2 * orders);
+            for (int c = 0; c < count; c++)
+                counts[i * table->columns + first + c] = (int64_t)shapes[i][c].n;
         }
+#pragma GCC unroll 3
         for (int order = 1; order <= orders; order++) {
-            ptrdiff_t at = (order - 1) * table->columns + column;
-            Contrast own = own_contrast(shape, order);
-            t[at] = t_value(own);
-            scores[at] = 0;
-            if (fabs(t[at]) > SCORE_FLOOR)
-                scores[at] = (float)score(own, order == 1 ? own : joint_contrast(shape, order));
+            ptrdiff_t at = (order - 1) * table->columns + first;
+            for (int c = 0; c < count; c++) {
+                t[at + c] = t_value(own_contrast((const Shape *[]){&shapes[0][c], &shapes[1][c]}, order));
+                scores[at + c] = 0;
+            }
+            for (int c = 0; c < count; c++)
+                if (fabs(t[at + c]) > SCORE_FLOOR) {
+                    const Shape *pair[] = {&shapes[0][c], &shapes[1][c]};
+                    Contrast own = own_contrast(pair, order);
+                    scores[at + c] = (float)score(own, order == 1 ? own : joint_contrast(pair, order));
+                }
         }
     }
 }
@@ -201,13 +228,16 @@ void welch(const Table *table, const Pool pools[2], double *t, float *scores, in
 
 INLINE void describe_up_to(int powers, const Table *table, double *moments) {
     for (int group = 0; group < table->groups; group++)
-        for (ptrdiff_t column = 0; column < table->columns; column++) {
-            uint8_t label = (uint8_t)group;
-            Shape shape = pooled_shape(table, (Pool){&label, 1}, column, powers);
-            *moments++ = shape.n;
-            *moments++ = shape.pivot + shape.offset;
-            for (int p = 2; p <= powers; p++)
-                *moments++ = shape.moment[p];
+        for (ptrdiff_t first = 0; first < table->columns; first += BATCH) {
+            int count = (int)MIN(BATCH, table->columns - first);
+            Shape shapes[BATCH];
+            pool_shapes(shapes, table, (Pool){&(uint8_t){(uint8_t)group}, 1}, first, count, powers);
+            for (const Shape *shape = shapes; shape < shapes + count; shape++) {
+                *moments++ = shape->n;
+                *moments++ = shape->pivot + shape->offset;
+                for (int p = 2; p <= powers; p++)
+                    *moments++ = shape->moment[p];
+            }
         }
 }
 

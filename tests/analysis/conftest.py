@@ -25,7 +25,7 @@ def kernels(request):
     yield from using(request.param)
 
 
-@pytest.fixture(params=[0, 1, 2], ids=["portable", "avx2", "vnni"])
-def screen_kernels(request):
-    """The screen has one more."""
+@pytest.fixture(params=[0, 1, 2], ids=["portable", "avx2", "avx512"])
+def all_kernels(request):
+    """Moments and the screen have one more."""
     yield from using(request.param)

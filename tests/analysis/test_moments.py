@@ -41,7 +41,7 @@ def accumulated(order, samples, labels, groups=2, **options):
     missing=st.sampled_from([None, 0, 255, -32768]),
     seed=st.integers(0, 99),
 )
-def test_integer_sums_are_exact(kernels, kind, order, traces, columns, groups, layout, missing, seed):
+def test_integer_sums_are_exact(all_kernels, kind, order, traces, columns, groups, layout, missing, seed):
     rng = np.random.default_rng(seed)
     dtype, low, high = kind
     values = rng.integers(low, high + 1, (traces, columns))
@@ -65,7 +65,7 @@ def test_integer_sums_are_exact(kernels, kind, order, traces, columns, groups, l
 @pytest.mark.parametrize("layout", "CF")
 @pytest.mark.parametrize("order", [1, 2, 3])
 @pytest.mark.parametrize(("dtype", "value"), [("u1", 64), ("u1", 16), ("i2", -32768), ("i2", 32767)])
-def test_long_runs_of_extreme_values_do_not_overflow(kernels, dtype, value, order, layout):
+def test_long_runs_of_extreme_values_do_not_overflow(all_kernels, dtype, value, order, layout):
     samples = np.full((70_001, 17), value, dtype, order=layout)
     samples[::4000] = 0
     count = int(np.count_nonzero(samples[:, 0]))
@@ -74,7 +74,7 @@ def test_long_runs_of_extreme_values_do_not_overflow(kernels, dtype, value, orde
 
 
 @pytest.mark.parametrize(("dtype", "order"), [("i2", 1), ("i2", 3), ("u1", 2), ("f4", 3)])
-def test_wide_tiles_agree_with_their_columns(kernels, rng, dtype, order):
+def test_wide_tiles_agree_with_their_columns(all_kernels, rng, dtype, order):
     samples, labels = rng.integers(0, 200, (40, 9001)).astype(dtype), rng.integers(0, 2, 40)
     some = [0, 511, 512, 8191, 8192, 9000]
     whole, alone = accumulated(order, samples, labels), accumulated(order, samples[:, some], labels)

@@ -257,3 +257,19 @@ def test_pairs_of_small_bytes_give_the_bits_of_the_general_kernel(kernels, rng, 
         assert not found._pivots.any()
         for field, values in vars(expected.welch(*classes)).items():
             assert np.array_equal(getattr(found.welch(*classes), field), values)
+
+
+@pytest.mark.parametrize("peak", [32_767, 41_000, 65_535])
+def test_full_range_pairs_are_exact_on_any_processor(kernels, rng, peak):
+    """The first traces put the pivots `peak` below the others, which fill the lanes."""
+    labels = rng.integers(0, 2, 1500)
+    samples = (65_535 - rng.integers(0, 4, (1500, 7))).astype(np.uint16)
+    samples[:8], labels[:8] = 65_535 - peak, np.arange(8) % 2
+    products = accumulated(every(7, 2), samples[:8], labels[:8])
+    products.welch()
+    products.update(samples[8:], labels[8:])
+    products.welch()
+    centred = samples[labels == 0].astype(object) - (65_535 - peak)
+    for (i, j), sums in zip(products.tuples, products._sums[0], strict=True):
+        expected = [(centred[:, i] ** a * centred[:, j] ** b).sum() for a in range(3) for b in range(3)]
+        assert [int(high) << 64 | int(low) for low, high in sums] == expected

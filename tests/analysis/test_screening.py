@@ -23,7 +23,7 @@ def awkward_traces(rng, count, leak):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("limit", [3, 7])
-def test_no_pair_beyond_the_limit_is_cleared(screen_kernels, monkeypatch, seed, limit):
+def test_no_pair_beyond_the_limit_is_cleared(all_kernels, monkeypatch, seed, limit):
     monkeypatch.setattr(screening, "PANEL", 1 + seed % 2)
     rng = np.random.default_rng(seed)
     a, b = awkward_traces(rng, 1501, 0), awkward_traces(rng, 1200, 1)
@@ -39,7 +39,7 @@ def test_no_pair_beyond_the_limit_is_cleared(screen_kernels, monkeypatch, seed, 
 
 
 @pytest.mark.parametrize("count", [1, 6, 2100])
-def test_the_screens_means_are_exact_and_its_variances_no_greater(screen_kernels, rng, count):
+def test_the_screens_means_are_exact_and_its_variances_no_greater(all_kernels, rng, count):
     traces = np.hstack([awkward_traces(rng, count, 1), rng.integers(0, 2, (count, 9)) * 127]) - 100
     traces[0, :5] += 90
     centred = traces - traces.mean(axis=0)
