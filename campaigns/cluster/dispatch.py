@@ -1,5 +1,6 @@
 """The client's side: cuts a span into tasks, and merges their sums in order."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -17,7 +18,8 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from ...capture.simulator.charts import Chart, adopt, chart_of
-from ..evaluation.tally import Acquisition, Stage, Tally
+from ..evaluation.multivariate import Tuples
+from ..evaluation.tally import LABELS, Acquisition, Stage, Tally
 from ..fingerprints import of_lab
 from ..sources.bench import Bench
 from ..sources.source import Source, Span
@@ -27,6 +29,8 @@ from .worker import Done, Job, Sums, work
 
 TASK_SAMPLES = 2**35
 """Some seconds of work: little to lose with a worker, and much beside the sums that it sends."""
+SAMPLE_COST, BYTE_COST = 4, 64
+"""Of taking a sample, and of sending and merging a byte of sums. The unit is a product of two bytes."""
 PATIENCE_SECONDS = 600
 """How long a cluster may be without any worker."""
 
@@ -40,11 +44,15 @@ class ClusterAcquisition(Acquisition):
 
     def _take(self, tally: Tally, span: Span, stages: list[Stage]) -> Iterator[None]:
         chart = self._chart(span, stages[0])
+        samples = chart.columns if chart else len(self.source.places().order)
+        if (most := self._tasks_that_pay(tally, span, samples)) < 2:
+            yield from super()._take(tally, span, stages)
+            return
         listeners = [listener.blank for listener in tally.listeners]
         job = Job(of_lab(), self._recipe, span, tally.moments.order, tally.strip, listeners, chart)
         ends, finished = {stage[-1] for stage in stages}, False
         try:
-            for task, done in self._results(job, stages):
+            for task, done in self._results(job, stages, len(span) * samples // TASK_SAMPLES, most):
                 columns = np.zeros(0, np.int64)
                 if chart and done.chart and isinstance(self.source, Bench):
                     columns = adopt(self.source.simulator, done.chart, chart.columns)
@@ -62,6 +70,16 @@ class ClusterAcquisition(Acquisition):
         if not finished:
             yield
 
+    def _tasks_that_pay(self, tally: Tally, span: Span, samples: int) -> float:
+        """Each task returns the sums of every tuple. n tasks take work/n + n·sums, least at √(work/sums)."""
+        work, sums = SAMPLE_COST * samples, 0
+        for each in tally.listeners:
+            if isinstance(each, Tuples):
+                words = 3**each.variate
+                work += each.count * (1 if each.variate == 2 and self.source.missing == 255 else words)
+                sums += each.count * words * LABELS * 8 * BYTE_COST
+        return math.isqrt(len(span) * work // sums) if sums else math.inf
+
     def _fail(self, reason: str) -> None:
         """The spans that are still asked for must not each wait for a worker again."""
         self.cut_short = self.cut_short or f"{FAILED}: {reason}."
@@ -76,11 +94,11 @@ class ClusterAcquisition(Acquisition):
         self.source.simulator.run(inputs, start, lambda _: None, masks=span.masks)
         return chart_of(self.source.simulator)
 
-    def _results(self, job: Job, stages: list[Stage]) -> Iterator[tuple[list[Stage], Done]]:
+    def _results(
+        self, job: Job, stages: list[Stage], wanted: int, most: float
+    ) -> Iterator[tuple[list[Stage], Done]]:
         """Each task with its result, in order. Few run ahead, so that waiting sums stay bounded."""
-        samples = job.chart.columns if job.chart else len(self.source.places().order)
-        blocks = sum(map(len, stages))
-        count = min(blocks, max(self._threads(), len(job.span) * samples // TASK_SAMPLES, 1))
+        count = int(min(sum(map(len, stages)), most, max(self._threads(), wanted, 1)))
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             shared = self._client.submit(copy, job, pure=False)  # unlike scattered data, it outlives a worker
         submitted = (

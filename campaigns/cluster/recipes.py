@@ -2,17 +2,20 @@
 
 import os
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
+from uuid import UUID, uuid4
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from ...capture.files import open_traces
+from ...capture.simulator.charts import erase
 from ...target.build import cache_folder, digest
 from ..definition.campaign import Campaign, Classes
 from ..definition.firmware import Firmware
@@ -21,6 +24,9 @@ from ..sources.bench import Bench
 from ..sources.processing import Processing
 from ..sources.source import Source
 from ..sources.stored import StoredTraces
+
+_idle = threading.local()
+"""The bench of each thread's last task, by its run."""
 
 
 class Recipe(Protocol):
@@ -51,9 +57,16 @@ class Simulation:
     files: dict[str, bytes]
     plugins: dict[str, str]
     inputs: str
+    run: UUID = field(default_factory=uuid4)
 
     @contextmanager
     def open(self) -> Iterator[Source]:
+        bench = vars(_idle).pop("benches", {}).get(self.run) or self._bench()
+        yield bench
+        erase(bench.simulator)
+        _idle.benches = {self.run: bench}
+
+    def _bench(self) -> Bench:
         folder = _unpacked(self.files)
         classes = Classes(**{role: str(folder / named) for role, named in self.plugins.items()})
         campaign = msgspec.structs.replace(self.campaign, classes=classes)
@@ -64,7 +77,7 @@ class Simulation:
             )
         operation = self.firmware.operation
         operation = replace(operation, elf=folder / "firmware" / operation.elf.name)
-        yield Bench(campaign, replace(self.firmware, operation=operation))
+        return Bench(campaign, replace(self.firmware, operation=operation))
 
 
 @dataclass(frozen=True)

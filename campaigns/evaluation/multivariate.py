@@ -26,7 +26,7 @@ class Tuples:
     def __init__(self, plan: Plan, tuples: Indices, missing: int | None) -> None:
         self.variate, self.orders, self.coverage = plan.order, [plan.order], plan.coverage
         self._products = Products(tuples, LABELS, threads=cores())
-        self._missing = missing
+        self._missing, self.count = missing, len(tuples)
         self.blank: Callable[[], Tuples] = partial(Tuples, plan, tuples, missing)
 
     def listen(self, first: int, labels: Labels) -> tuple[Callable[[Batch], None], Callable[[], None]]:

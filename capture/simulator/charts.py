@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .layout import PLACE
+from .layout import PLACE, Layout
 from .simulator import Simulator
 
 
@@ -29,6 +29,11 @@ def chart_of(simulator: Simulator) -> Chart:
         if channels == simulator.layout.channels
     ]
     return Chart(np.frombuffer(places, PLACE), columns, sorted(functions))
+
+
+def erase(simulator: Simulator) -> None:
+    """Make its layout that of a simulator that has traced nothing."""
+    simulator.layout = Layout(simulator.layout.channels, simulator._translator.blocks)
 
 
 def adopt(simulator: Simulator, chart: Chart, known: int = 0) -> NDArray[np.int64]:

@@ -13,7 +13,9 @@ from own_firmware import write_campaign
 
 from masklab.campaigns import Processing, capture, cli, regress, run, tvla
 from masklab.campaigns.cluster import dispatch, recipes
+from masklab.campaigns.definition.campaign import load
 from masklab.campaigns.evaluation import multivariate, tally
+from masklab.campaigns.sources.bench import Bench
 from masklab.capture.board import EquipmentError
 
 LOOPBACK = "127.0.0.1"
@@ -39,6 +41,7 @@ def client():
 @pytest.fixture(autouse=True)
 def small_tasks(monkeypatch):
     monkeypatch.setattr(dispatch, "TASK_SAMPLES", 2**24)
+    monkeypatch.setattr(dispatch, "BYTE_COST", 0)
 
 
 @pytest.fixture
@@ -82,6 +85,32 @@ def test_screened_pairs(both, monkeypatch):
     monkeypatch.setattr(multivariate, "SCREEN_FROM", 10)
     results = both(run, "mldsa/mod-switch", shares=3, traces=4000, tuples=10**6)
     assert "a bound on t cleared most" in results.tests[-1].coverage
+
+
+@pytest.mark.parametrize(("traces", "tasks"), [(2000, set()), (120_000, {2})])
+def test_tuples_get_only_the_tasks_that_repay_their_sums(both, tmp_path, monkeypatch, traces, tasks):
+    def counted(stages, count, real=dispatch._tasks):
+        counts.add(count)
+        return real(stages, count)
+
+    counts = set()
+    monkeypatch.setattr(dispatch, "_tasks", counted)
+    monkeypatch.setattr(dispatch, "TASK_SAMPLES", 1)
+    monkeypatch.setattr(dispatch, "BYTE_COST", 1000)
+    np.save(tmp_path / "t.npy", np.random.default_rng(0).integers(0, 9, (traces, 5), np.uint8))
+    both(tvla, tmp_path / "t.npy", groups=np.arange(traces) % 2, order=2)
+    assert counts == tasks
+
+
+def test_a_thread_keeps_its_bench_through_one_run(tmp_path):
+    bench = Bench(load(write_campaign(tmp_path, "clean")))
+    recipe = recipes.recipe_of(bench)
+    with recipe.open() as first:
+        first.block(first.spans[0], 0, 8).stream(lambda _: None)
+    with recipe.open() as second:
+        assert (second, len(second.simulator.layout)) == (first, 0)
+    with recipes.recipe_of(bench).open() as third:
+        assert third is not first
 
 
 def test_a_trace_file(both, tmp_path):
