@@ -29,6 +29,13 @@ _Stream = Iterator[tuple[NDArray[Any], NDArray[Any]]]
 _STEP = 1024  # traces converted at once
 
 
+def libraries_for(engine: str, crosscheck: bool) -> list[str]:
+    """The other libraries that must compute a statistic."""
+    if engine not in ("native", *ENGINES):
+        raise ValueError(f"the engine must be native, {' or '.join(ENGINES)}, not {engine!r}")
+    return [library for library in ENGINES if crosscheck or library == engine]
+
+
 def engine_welch(engine: str, batches: Batches, order: int) -> Welch:
     """`welch`, with `t` from the library, which compares the means of x, (x − μ)² and ((x − μ)/σ)³.
 

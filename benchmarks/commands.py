@@ -50,7 +50,7 @@ ROWS = [
     (f"sweep masking/sec-and --shares 2 --noise 0,2 {RUN}", (10_000,)),
     (CAPTURE, (5_000,)),
     (f"{CAPTURE} --by-cycle --noise 2", (2_000,)),
-    (f"{CAPTURE} --seed 0", (5_000,), CAPTURE.replace("{n}", "{n_half}")),
+    (f"{CAPTURE} --seed 0", (5_000,), CAPTURE),  # resumes, with nothing left to capture
     ("info int16.h5", FILE),
     *((f"convert int16.h5 out/t.{kind}", FILE) for kind in ("h5", "trs", "npz")),
     *((f"tvla int16.{kind} --out out", FILE) for kind in ("h5", "trs", "npz", "zip", "ets")),
@@ -158,7 +158,9 @@ def main() -> None:
                 cells.append([measure(each, size) for each in (*before, command)][-1])
                 page = max([page, *(path.stat().st_size for path in Path("out").rglob("*.html"))])
                 shutil.rmtree("out", ignore_errors=True)
-            name = re.sub(r" --(out|traces|key\S*|public-key|message|signature) \S+| --overwrite", "", command)
+            name = re.sub(
+                r" --(out|traces|key\S*|public-key|message|signature) \S+| --overwrite", "", command
+            )
             cells = [" × ".join(map("{:,}".format, usual)), *cells, "", ""][:4]
             print(f"| `{name}` | {' | '.join(cells)} | {f'{page / 1e6:.1f}' if page else ''} |", flush=True)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import reports
-from ..analysis.engines import ENGINES
+from ..analysis.engines import libraries_for
 from ..capture.files import Table, TraceFile, open_traces
 from ..reports.results import Results
 from .cluster import Cluster
@@ -53,8 +53,9 @@ def tvla(
     """
     if order is not None and order < 1:
         raise ValueError(f"the order must be 1 or more, not {order}")
-    if engine not in ("native", *ENGINES):
-        raise ValueError(f"the engine must be native, {' or '.join(ENGINES)}, not {engine!r}")
+    libraries = libraries_for(engine, crosscheck)
+    if min([*(pairs or ()), *(points or ()), 0]) < 0:
+        raise ValueError("samples are numbered from 0, so none can be negative")
     if pairs or points:
         order = max(order or 2, 2)
     processing = processing or Processing()
@@ -91,10 +92,9 @@ def tvla(
                 "The traces seem to jitter, so they were tested as they are and then aligned."
             )
         curves = replace(curves, statistics=statistics)
-        for library in ENGINES:
-            if crosscheck or library == engine:
-                t = second_opinions.check_against(library, source, results, curves)
-                curves = replace(curves, t=t) if library == engine else curves
+        for library in libraries:
+            t = second_opinions.check_against(library, source, results, curves)
+            curves = replace(curves, t=t) if library == engine else curves
         second_opinions.weigh(results, curves)
     results.provenance["engine"] = engine
     reports.write(results, curves, Path(out))

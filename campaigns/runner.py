@@ -13,6 +13,7 @@ from ..reports.results import Control, Curves, Results
 from .cluster import Cluster
 from .definition.campaign import Options, builtin_campaigns, load
 from .definition.firmware import builtin_operations
+from .definition.tables import read_toml
 from .evaluation.assessment import Scope
 from .evaluation.controls import masks_off_control
 from .evaluation.tally import INTERRUPTED, Acquisition
@@ -116,4 +117,5 @@ class Listing:
 
 def listing() -> Listing:
     """The built-in campaigns, and the operations that a campaign can name without an ELF."""
-    return Listing({name: load(name).title for name in builtin_campaigns()}, sorted(builtin_operations()))
+    titles = {name: read_toml(path)["title"] for name, path in builtin_campaigns().items()}
+    return Listing(titles, sorted(builtin_operations()))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import wording
-from .attack import AttackResults, Correlations
+from .attack import DRAWN_PARTS, AttackResults, Correlations
 from .findings import group_findings
 from .plots import Plot, Series, Sheet, clip, numbers
 from .results import INFINITE_T, Curves, Results, Site
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 PAGE_BYTES = 9_000_000
 POINTS = 160_000
 FINDING_ROWS = 800
-PART_CURVES = 16
 DETAIL_SAMPLES = 24
 """So many samples on each side of a listed finding are never thinned."""
 
@@ -170,7 +169,7 @@ def _plot_growth(sheet: Sheet, results: Results) -> None:
 
 
 def _plot_correlations(sheet: Sheet, results: AttackResults, correlations: Correlations) -> None:
-    best = correlations.best[:PART_CURVES]
+    best = correlations.best[:DRAWN_PARTS]
     if best.size:
         run = sheet.run_length(*best.shape)
         some = f"The first {len(best)} parts are drawn. " if len(best) < len(results.parts) else ""

@@ -7,7 +7,7 @@ from typing import Literal
 from ... import reports
 from ...analysis import aes
 from ...analysis.cpa import Model
-from ...analysis.engines import ENGINES
+from ...analysis.engines import libraries_for
 from ...capture.files import open_traces
 from ...reports.attack import AttackResults
 from ..definition.classes import plugin
@@ -52,8 +52,7 @@ def cpa(
         name, attack = Path(attack).name, plugin(attack)
     if order not in (1, 2):
         raise ValueError(f"the order of an attack is 1 or 2, not {order}")
-    if engine not in ("native", *ENGINES):
-        raise ValueError(f"the engine must be native, {' or '.join(ENGINES)}, not {engine!r}")
+    libraries = libraries_for(engine, crosscheck)
     if (data if attack == "mldsa-cs1" else coefficients) is not None:
         raise ValueError("--coefficients is for mldsa-cs1, and --data for the other attacks")
 
@@ -64,7 +63,7 @@ def cpa(
             raise ValueError(f"{traces} holds only {file.traces:,} traces of {file.samples:,} samples")
         Path(out).mkdir(parents=True, exist_ok=True)
         subject, places = describe(file, Path(traces), order), stored_places(file)
-        job = Job(file, Path(traces), order, engine, crosscheck, key, progress)
+        job = Job(file, Path(traces), order, engine, libraries, key, progress)
         if not isinstance(attack, str):
             recovery = attack_with_model(job, attack, data or "plaintext")
         elif attack in aes.ATTACKS:

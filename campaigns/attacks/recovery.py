@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...analysis.engines import ENGINES
 from ...analysis.tiles import checked_samples
 from ...capture.batch import Batch
 from ...capture.files import Table, TraceFile
@@ -28,15 +27,11 @@ class Job:
     path: Path
     order: int
     engine: str
-    crosscheck: bool
+    libraries: list[str]
+    """Those that compute the correlations again."""
     key: bytes | None
     """The true key, if the user gave it. It only ever judges the outcome."""
     progress: bool
-
-    @property
-    def libraries(self) -> list[str]:
-        """Those that compute the correlations again."""
-        return [library for library in ENGINES if self.crosscheck or library == self.engine]
 
     def metadata(self, name: str) -> Table:
         if name not in self.file.metadata:

@@ -23,6 +23,7 @@ RAREST_PATH = 1 / 32
 PILOT_SHARE = 16
 """Pooling tests the first order only. Above it a pilot has one in so many traces, and keeps rarer paths."""
 MATRIX_BYTES = 2**27
+BAND_BYTES = 2**15
 
 
 class Frame:
@@ -69,13 +70,18 @@ class Frame:
                 )
 
         outcome = self.bench.execute(span, start, drawn, sink)
-        samples = rows.samples[:, self._arrangement]
-        if self._cycle_starts is not None:
-            samples[samples == missing] = 0
-            samples = np.add.reduceat(samples, self._cycle_starts, axis=1, dtype=self.dtype)
-            if self.bench.campaign.run.noise:
-                samples /= self.bench.simulator.scale
-        return samples, outcome, left_out
+        by_column = rows.samples.T
+        if self._cycle_starts is None:
+            return _transposed(by_column, self._arrangement), outcome, left_out
+        np.putmask(by_column, by_column == missing, 0)
+        sums = np.zeros((self.width, len(drawn.groups)), self.dtype)
+        sizes = np.diff(self._cycle_starts, append=len(self._arrangement))
+        for rank in range(sizes.max(initial=0)):  # `reduceat` is slow on so many short runs
+            cycles = np.flatnonzero(sizes > rank)
+            sums[cycles] += by_column[self._arrangement[self._cycle_starts[cycles] + rank]]
+        if self.bench.campaign.run.noise:
+            sums /= self.bench.simulator.scale
+        return _transposed(sums, np.arange(self.width)), outcome, left_out
 
     def pool(self, pools: rare_paths.Pools, parts: list[rare_paths.Part], case: int) -> None:
         """Add what `take` left out."""
@@ -93,6 +99,15 @@ class Frame:
 
         sites = layout.address[columns].astype(np.int64) << 8 | layout.channel[columns]
         rare_paths.pool(pools, sums, sites, rare_paths.detours(layout.order(), divergent, columns), key)
+
+
+def _transposed(by_column: NDArray[Any], columns: NDArray[np.intp]) -> NDArray[Any]:
+    """`by_column[columns].T`, contiguous. It is copied a band at a time, which stays in the cache."""
+    traces = np.empty((by_column.shape[1], len(columns)), by_column.dtype)
+    width = max(64, BAND_BYTES // by_column[:1].nbytes)
+    for left in range(0, len(columns), width):
+        traces[:, left : left + width] = by_column[columns[left : left + width]].T
+    return traces
 
 
 def _common_columns(bench: Bench) -> NDArray[np.intp]:

@@ -9,12 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...capture.files import Table, TraceFile
+from ...capture.files.tables import Kept
 from ...reports.results import UNTESTED
 
 Step = Callable[[NDArray[Any]], NDArray[Any]]
 
 PATTERN_SAMPLES = 2**22
 """How much of the file the alignment learns its pattern from."""
+STEP_SAMPLES = 2**19
+"""How many go through the steps at once. Each step makes several copies, which should stay in the cache."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,15 +38,25 @@ def processed(file: TraceFile, processing: Processing) -> TraceFile:
     """The same file, with processed samples and a note for each step."""
     if processing == Processing() or not file.traces:
         return file
-    from ...analysis import preprocessing
-
-    if file.missing is not None and processing != Processing(crop=processing.crop):
+    only_crops = processing == Processing(crop=processing.crop)
+    if file.missing is not None and not only_crops:
         raise ValueError(
             "these traces are channels of instructions, not points in time: capture them --by-cycle"
         )
-    trial = file.table[: max(2, min(256, PATTERN_SAMPLES // max(1, file.samples)))]
-    steps: list[Step] = []
+    start, stop = processing.crop or (0, file.samples)
+    table: Table = _Window(file.table, start, stop)
+    per_sample = {name: values[start:stop] for name, values in file.per_sample.items()}
     notes = list(file.notes)
+    if processing.crop:
+        outside = f"{UNTESTED}whatever lies outside the crop. " * (stop - start < file.samples)
+        notes.append(f"{outside}Only samples {start:,} up to {stop:,} were read.")
+    if only_crops:
+        return replace(file, table=table, notes=notes, per_sample=per_sample)
+
+    from ...analysis import preprocessing
+
+    trial = table[: max(2, min(256, PATTERN_SAMPLES // (stop - start)))]
+    steps: list[Step] = []
 
     def add(step: Step, note: str) -> None:
         nonlocal trial
@@ -51,15 +64,6 @@ def processed(file: TraceFile, processing: Processing) -> TraceFile:
         steps.append(step)
         notes.append(note)
 
-    per_sample = dict(file.per_sample)
-    if processing.crop:
-        start, stop = processing.crop
-        add(
-            partial(preprocessing.window, start=start, stop=stop),
-            f"{UNTESTED}whatever lies outside the crop. " * ((start, stop) != (0, file.samples))
-            + f"Only samples {start:,} up to {stop:,} were read.",
-        )
-        per_sample = {name: values[start:stop] for name, values in per_sample.items()}
     if processing.filter:
         low, high = processing.filter
         band = f"{low or 0:g} to {high or 0.5:g} of the sampling rate"
@@ -75,7 +79,23 @@ def processed(file: TraceFile, processing: Processing) -> TraceFile:
         add(partial(preprocessing.integrate_cycles, period=period), f"Each {period:g} samples were summed.")
         firsts = (np.arange(trial.shape[1]) * period).astype(np.intp)
         per_sample = {name: values[firsts] for name, values in per_sample.items()}
-    return replace(file, table=_Processed(file.table, steps, trial), notes=notes, per_sample=per_sample)
+    return replace(file, table=Kept(_Processed(table, steps, trial)), notes=notes, per_sample=per_sample)
+
+
+class _Window(Table):
+    """Some of the columns. It refuses a NaN by its place in the file, before any step moves or spreads it."""
+
+    def __init__(self, raw: Table, start: int, stop: int) -> None:
+        if not 0 <= start < stop <= raw.shape[1]:
+            raise ValueError(f"the window {start}:{stop} is empty or outside the {raw.shape[1]} samples")
+        super().__init__((len(raw), stop - start), raw.dtype, raw.grain)
+        self._raw, self._start = raw, start
+
+    def fill(self, out: NDArray[Any], row: int, column: int) -> None:
+        self._raw.fill(out, row, self._start + column)
+        if out.dtype.kind == "f" and not np.isfinite(out).all():
+            trace, sample = np.argwhere(~np.isfinite(out))[0] + (row, self._start + column)
+            raise ValueError(f"sample {sample} of trace {trace} is NaN or infinite")
 
 
 class _Processed(Table):
@@ -84,13 +104,10 @@ class _Processed(Table):
         self._raw, self._steps = raw, steps
 
     def fill(self, out: NDArray[Any], row: int, column: int) -> None:
-        height = max(1, PATTERN_SAMPLES // self._raw.shape[1])
+        height = max(1, STEP_SAMPLES // self._raw.shape[1])
         for first in range(0, len(out), height):
             part = out[first : first + height]
             traces = self._raw[row + first : row + first + len(part)]
-            if traces.dtype.kind == "f" and not np.isfinite(traces).all():
-                trace, sample = np.argwhere(~np.isfinite(traces))[0]
-                raise ValueError(f"sample {sample} of trace {row + first + trace} is NaN or infinite")
             for step in self._steps:
                 traces = step(traces)
             part[:] = traces[:, column : column + out.shape[1]]

@@ -195,3 +195,9 @@ def test_the_cases_of_a_converted_file_stay_apart(tmp_path, noise):
     traces[:, 9] += 10 * (groups == 0) * (2 * case - 1)
     np.savez(tmp_path / "t.npz", traces=traces, group=groups, case=case)
     assert tvla(tmp_path / "t.npz", tmp_path).verdict == "leakage"
+
+
+@pytest.mark.parametrize("choice", [{"points": [-1, 3]}, {"pairs": (-5, 9)}])
+def test_a_negative_sample_is_refused(tmp_path, choice):
+    with pytest.raises(ValueError, match="numbered from 0"):
+        tvla(tmp_path / "t.npy", tmp_path, **choice)

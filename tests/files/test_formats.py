@@ -6,6 +6,7 @@ import tracemalloc
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
@@ -311,3 +312,35 @@ def test_a_file_that_estraces_writes(tmp_path):
     with open_traces(tmp_path / "t.ets") as file:
         assert np.array_equal(gather(file), TRACES)
         assert np.array_equal(file.metadata["plaintext"], TEXTS)
+
+
+class Counted(tables.Table):
+    def __init__(self):
+        super().__init__(TRACES.shape, TRACES.dtype)
+        self.samples_read = 0
+
+    def fill(self, out, row, column):
+        self.samples_read += out.size
+        out[:] = TRACES[row : row + len(out), column : column + out.shape[1]]
+
+
+@settings(max_examples=50, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.slices(70), st.slices(300)), max_size=6))
+def test_a_kept_table_reads_like_an_array(indices):
+    kept = tables.Kept(Counted())
+    for index in indices * 3:
+        assert np.array_equal(kept[index], TRACES[index])
+
+
+@pytest.mark.parametrize(("free", "passes"), [(10**9, 1), (1000, 3)])
+def test_costly_rows_are_made_once_for_all_strips_if_there_is_room(monkeypatch, free, passes):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
+    kept = tables.Kept(costly := Counted())
+    assert np.array_equal(np.hstack([kept[:, left : left + 100] for left in (0, 100, 200)]), TRACES)
+    assert costly.samples_read == passes * TRACES.size
+
+
+def test_a_slice_reads_only_its_columns():
+    table = Counted()
+    assert np.array_equal(table[:4, 10:15], TRACES[:4, 10:15])
+    assert table.samples_read == 20
