@@ -24,6 +24,7 @@ TRACES = 4
 
 AUTHORS_INSTRUCTIONS = {
     "BtoAqDelta": [450, 792, 1571],
+    "BtoAqCarry": [450, 792, 1571],  # of BtoAqDelta, whose place it takes in the signer
     "SecDecomposeComp": [4370, 15718, 26080],
     "Zero-test rejection": [1831, 3617, 6290],
 }
@@ -69,7 +70,13 @@ def workloads(scheme: str, shares: int, masks: int, params: int) -> Iterator[tup
     yield "Zero-test rejection", POLYNOMIAL, early_abort
     if shares == 1:  # the unprotected signer converts nothing
         return
-    conversions = {"BtoAqDelta": "delta", "BtoAqApprox": "approx", "BtoAqExact": "exact", "SPOG19": "bitwise"}
+    conversions = {
+        "BtoAqDelta": "delta",
+        "BtoAqCarry": "carry",
+        "BtoAqApprox": "approx",
+        "BtoAqExact": "exact",
+        "SPOG19": "bitwise",
+    }
     for name, kind in conversions.items():
         yield name, batch, [Call(f"btoaq_{kind}", (masks, out, x, batch, gamma1.bit_length(), Q))]
     if scheme == "ml-dsa-44":  # the rest take no parameter set

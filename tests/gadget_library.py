@@ -16,8 +16,8 @@ MASKS = "masks"
 """As an argument, the context. Any other string is the address of that symbol."""
 
 GADGET_FILES = {
-    "masking": "adder convert declassify integers masks modulus refresh rings rows scrub sharing shift table "
-    "zero_test bits exchange sliced_check sliced_convert sliced_numbers sliced_planes",
+    "masking": "adder carry convert declassify integers masks modulus refresh rings rows scrub sharing shift "
+    "table zero_test bits exchange sliced_check sliced_convert sliced_numbers sliced_planes",
     "mldsa": "encoding gadgets params",
     "harness": "harness bench protocol tape gadget_operations sliced_operations",
 }

@@ -20,7 +20,7 @@ import numpy as np
 
 from masklab.target.build import SOURCES
 
-GADGETS = "adder convert declassify modulus refresh shift table zero_test"
+GADGETS = "adder carry convert declassify modulus refresh shift table zero_test"
 SLICED = "sliced_check sliced_convert sliced_numbers sliced_planes_portable"
 PRIMITIVES = "rows", "rings", "bits"
 TRANSPOSERS = "row_slice", "row_unslice", "row_spread"
@@ -31,7 +31,8 @@ SIGNATURES = {
     "clear": "wn", "copy": "wrn", "xor": "wrrn", "mask": "wrnc", "shift": "wrnc", "insert": "wrrncc",
     "multiply": "wrnc", "and_xor": "urrn", "psi": "wrrn", "add": "wrrnc", "sub": "wrrnc", "offset": "wrcnc",
     "negate": "wrnc", "times": "wrnp", "montgomery_add": "urrncc", "scale": "wrnp", "lookup": "wtrn",
-    "lift": "wrrncc", "flip": "urrnc", "halve": "uunc", "cross": "urrrn",
+    "lift": "wrrncc", "flip": "urrnc", "halve": "uunc", "cross": "urrrn", "sum": "wrrn", "turn": "urrnc",
+    "turn_constant": "wrrncc",
 }  # fmt: skip
 LABEL = 0xA5000000
 PRIME = 2**31 - 1
@@ -161,6 +162,11 @@ class Circuit:
             self._transpose(name, values[0], values[1], values[3] & 0xFF)
             return
         name, lanes = re.fullmatch(r"row_(.+?)(_\d+)?", name.decode()).groups()
+        if name in ("squeeze", "stretch"):  # of one value, to or from one lane
+            self._store(
+                Word.from_address(values[0]), self._gate("mask", [Word.from_address(values[1]).value], 0xFF)
+            )
+            return
         if name not in SIGNATURES:
             self._unknown.append(name)
             return

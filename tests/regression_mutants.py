@@ -49,7 +49,7 @@ FIRST_MASK = "m->draw(m, v + count, count, modulus);"
 # fmt: off
 MUTANTS = [
     Mutant("a reused random word", "masking/convert.c", "exp_level",
-           "rows->masks->draw(...);", "if (at) row_copy(g + at, g, count); else OLD", gadget("btoaq-delta")),
+           "rows->masks->draw(...);", "if (at) row_copy(r, g, count); else OLD", gadget("btoaq-delta")),
     Mutant("a mask reused in the next step", "masking/shift.c", "bit_to_arithmetic",
            "m->draw(m, r, words, modulus);", "OLD row_copy(r, v + count, count);", gadget("shift-mod"),
            shows_in="shift_mod"),

@@ -59,6 +59,10 @@ HARNESS_OPERATION(op_btoaq_exact, const uint32_t *x, uint32_t *y) {
     btoaq_exact(harness_masks(), y, x, 1, params->y_bits, MLDSA_Q);
 }
 
+HARNESS_OPERATION(op_btoaq_carry, const uint32_t *x, uint32_t *y) {
+    btoaq_carry(harness_masks(), y, x, 1, params->y_bits, MLDSA_Q);
+}
+
 HARNESS_OPERATION(op_btoaq_bitwise, const uint32_t *x, uint32_t *y) {
     btoaq_bitwise(harness_masks(), y, x, 1, params->y_bits, MLDSA_Q);
 }

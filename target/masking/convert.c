@@ -1,5 +1,6 @@
 #include "masking/convert.h"
 
+#include "masking/carry.h"
 #include "masking/refresh.h"
 #include "masking/sharing.h"
 #include "masking/shift.h"
@@ -15,30 +16,32 @@ typedef struct {
     row_operation *psi, *add;
 } exp_rows;
 
-static void add_words(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t count) {
-    row_add(out, a, b, count, 0);
-}
-
-static void psi(const exp_rows *rows, uint32_t *out, const uint32_t *a, const uint32_t *b) {
-    rows->psi(out, a, b, rows->count);
+static void apply(const exp_rows *rows, row_operation *operation, uint32_t *out, const uint32_t *a,
+                  const uint32_t *b) {
+    operation(out, a, b, rows->count);
     if (rows->modulus)
         row_mask(out, out, rows->count, rows->modulus - 1);
 }
 
-/* The Boolean shares t[0..n] become n arithmetic ones in t[1..n], and t[0] ends up clear. */
+/* The Boolean shares t[0..n] become n arithmetic ones in t[1..n], and t[0] ends up clear. At the top
+ * level t[n] stands for a zero, so its mask is drawn straight into it. */
 static void exp_level(const exp_rows *rows, uint32_t *t, size_t n) {
     const size_t count = rows->count, end = n * count;
     uint32_t g[end];
     /* LinearRefresh. The masks must gather in t[0], which the arithmetic shares leave out. In any other share
      * all but one would cancel again, and two probes would break three shares. */
     for (size_t at = 0; at < end; at += count) {
-        rows->masks->draw(rows->masks, g + at, count, rows->modulus);
-        row_xor(t + count + at, t + count + at, g + at, count);
-        row_xor(t, t, g + at, count);
+        uint32_t *share = t + count + at, *r = g + at;
+        if (at + count == MASKLAB_SHARES * count)
+            r = share;
+        rows->masks->draw(rows->masks, r, count, rows->modulus);
+        if (r != share)
+            row_xor(share, share, r, count);
+        row_xor(t, t, r, count);
     }
     row_clear(g, end);
     for (size_t at = 0; at < end; at += count)
-        psi(rows, g + at, t, t + count + at);
+        apply(rows, rows->psi, g + at, t, t + count + at);
     if (n % 2 == 0)
         row_xor(g, g, t, count);
 
@@ -52,7 +55,7 @@ static void exp_level(const exp_rows *rows, uint32_t *t, size_t n) {
         exp_level(rows, t + count, n - 1);
         exp_level(rows, g, n - 1);
         for (size_t at = 2 * count; at < end; at += count)
-            rows->add(t + at, t + at, g + at - count, count);
+            apply(rows, rows->add, t + at, t + at, g + at - count);
         row_copy(t + count, g + end - count, count);
     }
     row_clear(g, end);
@@ -62,17 +65,20 @@ static void exp_level(const exp_rows *rows, uint32_t *t, size_t n) {
 static uint32_t *exp_convert(const exp_rows *rows, uint32_t *t) {
     if (MASKLAB_SHARES == 1)
         return t;
-    row_clear(t + MASKLAB_SHARES * rows->count, rows->count);
     exp_level(rows, t, MASKLAB_SHARES);
     return t + rows->count;
 }
 
 /* A mask of more than half a word costs a whole one, so such a conversion runs modulo 2^32. */
+static uint32_t *exp_words(masks *m, uint32_t *t, const uint32_t *x, size_t count, unsigned width,
+                           uint32_t modulus) {
+    sharing_cut(t, x, count, width);
+    return exp_convert(&(exp_rows){m, count, modulus > 1 << 16 ? 0 : modulus, row_psi, row_sum}, t);
+}
+
 void btoa_exp(masks *m, uint32_t *out, const uint32_t *x, size_t count, unsigned width, uint32_t modulus) {
     uint32_t t[(MASKLAB_SHARES + 1) * count];
-    const exp_rows rows = {m, count, modulus > 1 << 16 ? 0 : modulus, row_psi, add_words};
-    sharing_cut(t, x, count, width);
-    uint32_t *sum = exp_convert(&rows, t);
+    uint32_t *sum = exp_words(m, t, x, count, width, modulus);
     sharing_cut(out, sum, count, ceil_log2(modulus));
     sharing_clear(sum, count);
 }
@@ -95,6 +101,19 @@ void btoaq_delta(masks *m, uint32_t *out, const uint32_t *x, size_t count, unsig
     sharing_times(delta, delta, count, row_factor_of(power % modulus, modulus));
     sharing_sub(out, out, delta, count, modulus);
     sharing_clear(delta, count);
+}
+
+/* The low `width` bits of the shares add up to x plus a carry, and the bits above to minus that carry. */
+void btoaq_carry(masks *m, uint32_t *out, const uint32_t *x, size_t count, unsigned width, uint32_t modulus) {
+    const uint32_t power = UINT32_C(1) << width;
+    uint32_t t[(MASKLAB_SHARES + 1) * count];
+    uint32_t *sum = exp_words(m, t, x, count, width, power << MASKING_CARRY_BITS);
+    sharing_cut(out, sum, count, width);
+    if (power > modulus)
+        sharing_times(out, out, count, row_factor_of(1, modulus));
+    sharing_shift(sum, sum, count, width);
+    add_borrow(m, out, sum, count, power % modulus, modulus);
+    sharing_clear(sum, count);
 }
 
 void btoaq_bitwise(masks *m, uint32_t *out, const uint32_t *x, size_t count, unsigned width,
@@ -139,10 +158,8 @@ static conversion *cheaper_conversion(unsigned width) {
         N = MASKLAB_SHARES,
         EXP_MASKS = (3 << (N - 1)) - N - 2,
         BIT_MASKS = N * (N + 1) / 2 - 1,
-        REFRESH_MASKS = N * (N - 1) / 2,
     };
-    unsigned delta_masks = EXP_MASKS + MASKING_CARRY_BITS * BIT_MASKS + REFRESH_MASKS;
-    return width * BIT_MASKS < delta_masks ? btoaq_bitwise : btoaq_delta;
+    return width * BIT_MASKS < EXP_MASKS + MASKING_CARRY_BITS * BIT_MASKS ? btoaq_bitwise : btoaq_carry;
 }
 
 void boolean_to_modq(masks *m, uint32_t *out, const uint32_t *x, size_t count, unsigned width,

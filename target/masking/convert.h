@@ -16,6 +16,9 @@ conversion btoa_exp;
  * modulus * 2^L <= 2^31. NI. */
 conversion btoaq_delta;
 
+/* BtoAqDelta with its carry converted bit by bit, as add_borrow does, within the same limits. NI. */
+conversion btoaq_carry;
+
 /* The conversion of [SPOG19], bit by bit, for any width and modulus. SNI. */
 conversion btoaq_bitwise;
 
@@ -26,7 +29,7 @@ conversion btoaq_approx;
 /* BtoAqExact [CGTZ23, Algorithm 6], within the limits of BtoAqDelta. NI. */
 conversion btoaq_exact;
 
-/* The cheaper of btoaq_delta and btoaq_bitwise, within the limits of the first, on any count. NI. */
+/* The cheaper of btoaq_carry and btoaq_bitwise, within the limits of the first, on any count. NI. */
 conversion boolean_to_modq;
 
 #endif

@@ -11,6 +11,10 @@ static inline uint32_t sub_mod(uint32_t a, uint32_t b, uint32_t modulus) {
     return (uint32_t)difference + ((uint32_t)(difference >> 32) & modulus);
 }
 
+static inline uint32_t add_mod(uint32_t a, uint32_t b, uint32_t modulus) {
+    return sub_mod(a, modulus - b, modulus);
+}
+
 /* 2^width - 1, for a width from 0 to 32 */
 static inline uint32_t low_bits(unsigned width) {
     return width < 32 ? (UINT32_C(1) << width) - 1 : UINT32_MAX;

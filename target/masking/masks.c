@@ -6,6 +6,8 @@
 
 /* A sound source fails a draw less than half of the time, so this many in a row mean that it is broken. */
 enum { MOST_REJECTIONS = 128 };
+/* A shorter draw gains nothing from sample_fields. */
+enum { FEWEST_FIELDS = 16 };
 
 void masks_init(masks *context, masks_source *source, void *state) {
     *context = (masks){.draw = masks_sample,
@@ -51,6 +53,30 @@ static bool sample_residues(masks *context, uint32_t *out, size_t count, uint32_
     return true;
 }
 
+/* Whether a field of at most 24 bits is a residue so often that four can be kept or dropped together. */
+static bool suits_fields(uint32_t modulus) {
+    return modulus < 1 << 24 && (UINT32_C(1) << ceil_log2(modulus)) - modulus <= modulus / 256;
+}
+
+/* Four residues from three words. A group that is dropped whole leaves the others uniform. The words start a
+ * quarter of the way in, and each group gains one on them, so the gap counts the groups left. */
+static bool sample_fields(masks *context, uint32_t *out, size_t groups, uint32_t modulus) {
+    uint32_t *words = out + groups;
+    if (!fetch(context, words, 3 * groups))
+        return false;
+    for (unsigned rejections = 1;; rejections++) {
+        size_t accepted = row_to_fields(out, words, (size_t)(words - out), modulus);
+        out += 4 * accepted;
+        words += 3 * accepted;
+        if (out == words)
+            return true;
+        if (accepted)
+            rejections = 1;
+        if (rejections == MOST_REJECTIONS || !fetch(context, words, 3))
+            return false;
+    }
+}
+
 /* Apart, so that a draw of whole words does not pay for its registers. */
 __attribute__((noinline)) static bool sample_below(masks *context, uint32_t *out, size_t count,
                                                    uint32_t modulus) {
@@ -58,8 +84,15 @@ __attribute__((noinline)) static bool sample_below(masks *context, uint32_t *out
         row_clear(out, count);
         return true;
     }
-    return is_power_of_two(modulus) ? sample_bits(context, out, count, ceil_log2(modulus))
-                                    : sample_residues(context, out, count, modulus);
+    if (is_power_of_two(modulus))
+        return sample_bits(context, out, count, ceil_log2(modulus));
+    if (count >= FEWEST_FIELDS && suits_fields(modulus)) {
+        if (!sample_fields(context, out, count / 4, modulus))
+            return false;
+        out += count - count % 4;
+        count %= 4;
+    }
+    return count == 0 || sample_residues(context, out, count, modulus);
 }
 
 void masks_sample(masks *context, uint32_t *out, size_t count, uint32_t modulus) {

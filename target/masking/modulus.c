@@ -1,5 +1,6 @@
 #include "masking/modulus.h"
 
+#include "masking/carry.h"
 #include "masking/refresh.h"
 #include "masking/sharing.h"
 #include "masking/shift.h"

@@ -22,14 +22,7 @@ END row_lift
 /* Where x is odd, ~v + modulus is the residue of -v - 1. */
 FUNCTION row_flip
 .macro STEP
-    LOAD_X r0, 0
-    LOAD_Y r1
-    EACH sbfx Y, Y, #0, #1
-    EACH eor X, X, Y
-    EACH mls X, Y, r12, X
-    LOAD_Y r2
-    EACH SUB_MOD Y, X
-    STORE_X r0
+    FLIP r12
 .endm
     ENTER
     ldr r12, [sp, #STACK_ARGS]
@@ -185,3 +178,33 @@ END row_halve_\bits
 LANE_HALVE 32
 LANE_HALVE 16
 LANE_HALVE 8
+
+/* ---- Between words and lanes ---- */
+
+.macro LANE_SQUEEZE bits, store
+LANE_FUNCTION row_squeeze, \bits
+.macro STEP
+    LOAD_X r1
+    EACH \store X, [r0], #(lane_bits / 8)
+.endm
+    ENTER
+    FOR_ROW r2
+    LEAVE
+END row_squeeze_\bits
+.endm
+LANE_SQUEEZE 16, strh
+LANE_SQUEEZE 8, strb
+
+.macro LANE_STRETCH bits, load
+LANE_FUNCTION row_stretch, \bits
+.macro STEP
+    EACH \load X, [r1], #(lane_bits / 8)
+    STORE_X r0
+.endm
+    ENTER
+    FOR_ROW r2
+    LEAVE
+END row_stretch_\bits
+.endm
+LANE_STRETCH 16, ldrh
+LANE_STRETCH 8, ldrb

@@ -30,6 +30,11 @@ typedef struct {
     uint32_t modulus; /* of a whole word, so 0 for the powers of two */
 } ring;
 
+/* Squeezing puts the low bits of `count` words into consecutive lanes, and stretching gives each lane a word
+ * again. `out` lies apart from `a`. */
+typedef void lane_mover(uint32_t *out, const uint32_t *a, size_t count);
+
+lane_mover row_squeeze_16, row_squeeze_8, row_stretch_16, row_stretch_8;
 ring_lift row_lift, row_lift_32, row_lift_16, row_lift_8;
 ring_flip row_flip, row_flip_32, row_flip_16, row_flip_8;
 ring_sub row_sub_32, row_sub_16, row_sub_8;

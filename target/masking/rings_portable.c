@@ -53,6 +53,19 @@ static void halve(lanes of, uint32_t *x, uint32_t *y, size_t count) {
     }
 }
 
+static void squeeze(unsigned bits, uint32_t *out, const uint32_t *a, size_t count) {
+    for (size_t k = 0; k < count; k++) {
+        const unsigned at = k * bits % 32;
+        uint32_t *word = out + k * bits / 32;
+        *word = (*word & ~(low_bits(bits) << at)) | (a[k] & low_bits(bits)) << at;
+    }
+}
+
+static void stretch(unsigned bits, uint32_t *out, const uint32_t *a, size_t count) {
+    for (size_t k = 0; k < count; k++)
+        out[k] = a[k * bits / 32] >> k * bits % 32 & low_bits(bits);
+}
+
 #define RING(suffix, bits, reduces)                                                                          \
     void row_lift##suffix(uint32_t *out, const uint32_t *x, const uint32_t *r, size_t count,                 \
                           uint32_t modulus, uint32_t weight) {                                               \
@@ -74,7 +87,16 @@ static void halve(lanes of, uint32_t *x, uint32_t *y, size_t count) {
         sub((lanes){bits, 0}, out, a, b, count);                                                             \
     }
 
+#define NARROW_RING(bits)                                                                                    \
+    LANE_RING(bits)                                                                                          \
+    void row_squeeze_##bits(uint32_t *out, const uint32_t *a, size_t count) {                                \
+        squeeze(bits, out, a, count);                                                                        \
+    }                                                                                                        \
+    void row_stretch_##bits(uint32_t *out, const uint32_t *a, size_t count) {                                \
+        stretch(bits, out, a, count);                                                                        \
+    }
+
 RING(, 32, true)
 LANE_RING(32)
-LANE_RING(16)
-LANE_RING(8)
+NARROW_RING(16)
+NARROW_RING(8)

@@ -11,6 +11,15 @@ FUNCTION row_clear
     .endr
     subs r1, #16
     blo 2f
+    subs r1, #48
+    blo 6f
+5:  .rept 8
+    stm r0!, {r2-r9}
+    .endr
+    subs r1, #64
+    bhs 5b
+6:  adds r1, #48
+    bcc 2f
 1:  stm r0!, {r2-r9}
     stm r0!, {r2-r9}
     subs r1, #16
@@ -93,6 +102,18 @@ FUNCTION row_multiply
     FOR_ROW r2
     LEAVE
 END row_multiply
+
+FUNCTION row_sum
+.macro STEP
+    LOAD_X r1
+    LOAD_Y r2
+    EACH add X, X, Y
+    STORE_X r0
+.endm
+    ENTER
+    FOR_ROW r3
+    LEAVE
+END row_sum
 
 FUNCTION row_and_xor
 .macro STEP
@@ -189,6 +210,36 @@ FUNCTION row_negate
     FOR_ROW r2
     LEAVE
 END row_negate
+
+/* Where x is odd, ~v + modulus + 1 is modulus - v. */
+FUNCTION row_turn
+.macro STEP
+    FLIP lr
+.endm
+    ENTER
+    ldr r12, [sp, #STACK_ARGS]
+    add lr, r12, #1
+    FOR_ROW r3
+    LEAVE
+END row_turn
+
+/* No register is left for v, so each step loads it. lr holds modulus - 2v. */
+FUNCTION row_turn_constant
+.macro STEP
+    LOAD_X r1
+    ldr r8, [sp, #STACK_ARGS + 4]
+    EACH and X, X, #1
+    EACH mla X, X, lr, r8
+    LOAD_Y r2
+    EACH SUB_MOD Y, X
+    STORE_X r0
+.endm
+    ENTER
+    ldrd r12, lr, [sp, #STACK_ARGS]
+    sub lr, r12, lr, lsl #1
+    FOR_ROW r3
+    LEAVE
+END row_turn_constant
 
 /* The estimated quotient is short by at most one, so one subtraction completes the reduction. */
 FUNCTION row_times
@@ -341,6 +392,47 @@ FUNCTION row_to_residues
     lsrs r0, #2
     LEAVE returns=1
 END row_to_residues
+
+/* Three fields are the tops of the words, and the fourth comes from their lowest bytes. */
+FUNCTION row_to_fields
+.macro GROUP
+    ldm r1!, {r4-r6}
+    lsr r8, r4, r12
+    lsr r9, r5, r12
+    lsr r10, r6, r12
+    bfi r4, r5, #8, #8
+    bfi r4, r6, #16, #8
+    and r11, r4, lr
+    cmp r8, r3
+    ittt lo
+    cmplo r9, r3
+    cmplo r10, r3
+    cmplo r11, r3
+    bhs 4f
+    stm r0!, {r8-r11}
+.endm
+    ENTER
+    mov r7, r0
+    sub r12, r3, #1
+    clz r12, r12
+    mvn lr, #0
+    lsr lr, lr, r12
+    subs r2, #8
+    blo 2f
+1:  .rept 8
+    GROUP
+    .endr
+    subs r2, #8
+    bhs 1b
+2:  adds r2, #8
+    beq 4f
+3:  GROUP
+    subs r2, #1
+    bne 3b
+4:  sub r0, r0, r7
+    lsrs r0, #4
+    LEAVE returns=1
+END row_to_fields
 
 /* Every draw ends here, so it saves and scrubs only the registers that a callee may have changed. */
 FUNCTION row_repeats

@@ -34,6 +34,9 @@ void row_insert(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t coun
 /* a * factor modulo 2^32 */
 void row_multiply(uint32_t *out, const uint32_t *a, size_t count, uint32_t factor);
 
+/* a + b modulo 2^32 */
+void row_sum(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t count);
+
 /* sum ^= a & b */
 void row_and_xor(uint32_t *sum, const uint32_t *a, const uint32_t *b, size_t count);
 
@@ -53,6 +56,13 @@ void row_sub(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t count, 
 void row_offset(uint32_t *out, const uint32_t *a, uint32_t constant, size_t count, uint32_t modulus);
 
 void row_negate(uint32_t *out, const uint32_t *a, size_t count, uint32_t modulus);
+
+/* v = r - v where x is even, and r + v where it is odd */
+void row_turn(uint32_t *v, const uint32_t *x, const uint32_t *r, size_t count, uint32_t modulus);
+
+/* The same for a public v */
+void row_turn_constant(uint32_t *out, const uint32_t *x, const uint32_t *r, size_t count, uint32_t modulus,
+                       uint32_t v);
 
 /* A public factor below a modulus of at most 2^31. */
 typedef struct {
@@ -102,6 +112,11 @@ void row_narrow(uint32_t *out, const uint32_t *a, size_t count, uint32_t modulus
 /* Replaces each word by floor(word * modulus / 2^32), but stops at the first whose product has a low half
  * below the threshold. Returns how many it replaced. */
 size_t row_to_residues(uint32_t *words, size_t count, uint32_t modulus, uint32_t threshold);
+
+/* Cuts each group of three words into four fields as wide as a residue, which has at most 24 bits, but stops
+ * at the first group with a field that is no residue. Returns how many groups it took. The words may be the
+ * last three quarters of `out`. */
+size_t row_to_fields(uint32_t *out, const uint32_t *words, size_t groups, uint32_t modulus);
 
 /* Whether the row ends on three equal words. */
 bool row_repeats(const uint32_t *words, size_t count);

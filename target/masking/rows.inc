@@ -76,3 +76,16 @@
     sbc Y, r12, r12
     mls X, Y, r12, X
 .endm
+
+/* A step on the rows v, x and r at r0, r1 and r2: v = r - v modulo r12, after v has become ~v + addend
+ * wherever x is odd. */
+.macro FLIP addend
+    LOAD_X r0, 0
+    LOAD_Y r1
+    EACH sbfx Y, Y, #0, #1
+    EACH eor X, X, Y
+    EACH mls X, Y, \addend, X
+    LOAD_Y r2
+    EACH SUB_MOD Y, X
+    STORE_X r0
+.endm

@@ -40,6 +40,11 @@ void row_multiply(uint32_t *out, const uint32_t *a, size_t count, uint32_t facto
         out[k] = a[k] * factor;
 }
 
+void row_sum(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t count) {
+    for (size_t k = 0; k < count; k++)
+        out[k] = a[k] + b[k];
+}
+
 void row_and_xor(uint32_t *sum, const uint32_t *a, const uint32_t *b, size_t count) {
     for (size_t k = 0; k < count; k++)
         sum[k] ^= a[k] & b[k];
@@ -57,7 +62,7 @@ void row_lookup(uint32_t *out, const uint32_t *table, const uint32_t *index, siz
 
 void row_add(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t count, uint32_t modulus) {
     for (size_t k = 0; k < count; k++)
-        out[k] = sub_mod(a[k], modulus - b[k], modulus);
+        out[k] = add_mod(a[k], b[k], modulus);
 }
 
 void row_sub(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t count, uint32_t modulus) {
@@ -67,12 +72,27 @@ void row_sub(uint32_t *out, const uint32_t *a, const uint32_t *b, size_t count, 
 
 void row_offset(uint32_t *out, const uint32_t *a, uint32_t constant, size_t count, uint32_t modulus) {
     for (size_t k = 0; k < count; k++)
-        out[k] = sub_mod(a[k], modulus - constant, modulus);
+        out[k] = add_mod(a[k], constant, modulus);
 }
 
 void row_negate(uint32_t *out, const uint32_t *a, size_t count, uint32_t modulus) {
     for (size_t k = 0; k < count; k++)
         out[k] = sub_mod(0, a[k], modulus);
+}
+
+static uint32_t turn(uint32_t v, uint32_t x, uint32_t r, uint32_t modulus) {
+    return sub_mod(r, v + (x & 1) * (modulus - 2 * v), modulus);
+}
+
+void row_turn(uint32_t *v, const uint32_t *x, const uint32_t *r, size_t count, uint32_t modulus) {
+    for (size_t k = 0; k < count; k++)
+        v[k] = turn(v[k], x[k], r[k], modulus);
+}
+
+void row_turn_constant(uint32_t *out, const uint32_t *x, const uint32_t *r, size_t count, uint32_t modulus,
+                       uint32_t v) {
+    for (size_t k = 0; k < count; k++)
+        out[k] = turn(v, x[k], r[k], modulus);
 }
 
 static uint32_t high_product(uint32_t a, uint32_t b) {
@@ -142,6 +162,22 @@ size_t row_to_residues(uint32_t *words, size_t count, uint32_t modulus, uint32_t
     for (; k < count && words[k] * modulus >= threshold; k++)
         words[k] = high_product(words[k], modulus);
     return k;
+}
+
+size_t row_to_fields(uint32_t *out, const uint32_t *words, size_t groups, uint32_t modulus) {
+    const unsigned width = ceil_log2(modulus);
+    for (size_t group = 0; group < groups; group++, words += 3) {
+        uint32_t fields[4] = {0};
+        for (size_t k = 0; k < 3; k++) {
+            fields[k] = words[k] >> (32 - width);
+            fields[3] |= (words[k] & 0xFF) << 8 * k & low_bits(width);
+        }
+        if (fields[0] >= modulus || fields[1] >= modulus || fields[2] >= modulus || fields[3] >= modulus)
+            return group;
+        for (size_t k = 0; k < 4; k++)
+            *out++ = fields[k];
+    }
+    return groups;
 }
 
 bool row_repeats(const uint32_t *words, size_t count) {

@@ -78,15 +78,14 @@ typedef struct {
     ring ring;
     unsigned bits;
     uint32_t ones; /* the lowest bit of every lane */
+    lane_mover *squeeze, *stretch;
 } lanes;
 
 static const lanes lane_sizes[] = {
-    {{row_lift_32, row_flip_32, row_sub_32, row_halve_32, 0}, 32, 1},
-    {{row_lift_16, row_flip_16, row_sub_16, row_halve_16, 0}, 16, 0x00010001},
-    {{row_lift_8, row_flip_8, row_sub_8, row_halve_8, 0}, 8, 0x01010101},
+    {{row_lift_32, row_flip_32, row_sub_32, row_halve_32, 0}, 32, 1, NULL, NULL},
+    {{row_lift_16, row_flip_16, row_sub_16, row_halve_16, 0}, 16, 0x00010001, row_squeeze_16, row_stretch_16},
+    {{row_lift_8, row_flip_8, row_sub_8, row_halve_8, 0}, 8, 0x01010101, row_squeeze_8, row_stretch_8},
 };
-
-typedef enum { ARITHMETIC, BOOLEAN } masking;
 
 static void lanes_to_boolean(masks *m, uint32_t *x, size_t count, unsigned width, const lanes *in) {
     uint32_t rest[MASKLAB_SHARES * count];
@@ -99,69 +98,48 @@ static void lanes_to_boolean(masks *m, uint32_t *x, size_t count, unsigned width
     sharing_clear(rest, count);
 }
 
-/* Shifts by `bits`, and leaves the rest of the width in the masking asked for. Whenever the width fits in
- * half a lane, the two halves of each row move into one; an odd value in the middle goes with both. */
-static void shift_lanes(masks *m, uint32_t *x, size_t count, unsigned bits, unsigned width, masking result,
-                        const lanes *in) {
-    const lanes *narrower = in->bits > 8 ? in + 1 : NULL;
-    for (; bits > 0 && !(narrower && width <= narrower->bits); bits--, width--)
-        shift_mod(m, x, count, &in->ring);
-    if (bits == 0 && (result == ARITHMETIC || width == 1))
-        return;
-    if (!narrower || width > narrower->bits) {
-        lanes_to_boolean(m, x, count, width, in);
-        return;
+/* Shifts by `bits` in lanes of one size, and turns the next `boolean_bits` into Boolean shares. */
+static void shift_in(masks *m, uint32_t *x, size_t count, unsigned bits, unsigned boolean_bits,
+                     const lanes *in) {
+    const size_t words = (count * in->bits + 31) / 32;
+    uint32_t room[in->squeeze ? MASKLAB_SHARES * words : 1], *packed = in->squeeze ? room : x;
+    for (size_t i = 0; in->squeeze && i < MASKLAB_SHARES; i++) {
+        packed[(i + 1) * words - 1] = 0; /* the spare lanes */
+        in->squeeze(packed + i * words, x + i * count, count);
     }
+    for (; bits > 0; bits--)
+        shift_mod(m, packed, words, &in->ring);
+    if (boolean_bits > 1)
+        lanes_to_boolean(m, packed, words, boolean_bits, in);
+    if (in->squeeze) {
+        for (size_t i = 0; i < MASKLAB_SHARES; i++)
+            in->stretch(x + i * count, packed + i * words, count);
+        sharing_clear(packed, words);
+    }
+}
 
-    const size_t half = (count + 1) / 2;
-    uint32_t packed[MASKLAB_SHARES * half];
-    const uint32_t lower = in->ones * low_bits(narrower->bits);
-    for (size_t i = 0; i < MASKLAB_SHARES; i++)
-        row_insert(packed + i * half, x + i * count, x + (i + 1) * count - half, half, narrower->bits,
-                   ~lower);
-    shift_lanes(m, packed, half, bits, width, result, narrower);
-    for (size_t i = 0; i < MASKLAB_SHARES; i++) {
-        row_shift(x + (i + 1) * count - half, packed + i * half, half, narrower->bits);
-        row_copy(x + i * count, packed + i * half, half);
+/* Each step runs in the narrowest lanes that hold what is left of the width. */
+void shift_lanes(masks *m, uint32_t *x, size_t count, unsigned bits, unsigned width, shift_result result) {
+    const unsigned rest = width - bits, boolean_bits = result == TO_BOOLEAN ? rest : 0;
+    for (const lanes *in = lane_sizes; width > rest || boolean_bits > 1; in++) {
+        const unsigned narrower = in->bits > 8 ? in->bits / 2 : 0;
+        if (rest > narrower) {
+            shift_in(m, x, count, width - rest, boolean_bits, in);
+            return;
+        }
+        if (width > narrower) {
+            shift_in(m, x, count, width - narrower, 0, in);
+            width = narrower;
+        }
     }
-    sharing_clear(packed, half);
 }
 
 void shift_power_of_two(masks *m, uint32_t *x, size_t count, unsigned bits, unsigned width) {
-    shift_lanes(m, x, count, bits, width, ARITHMETIC, lane_sizes);
+    shift_lanes(m, x, count, bits, width, TO_ARITHMETIC);
     sharing_cut(x, x, count, width - bits);
 }
 
 void arithmetic_to_boolean(masks *m, uint32_t *x, size_t count, unsigned width) {
-    shift_lanes(m, x, count, 0, width, BOOLEAN, lane_sizes);
+    shift_lanes(m, x, count, 0, width, TO_BOOLEAN);
     sharing_cut(x, x, count, width);
-}
-
-/* ---- Bits and carries, to any modulus ---- */
-
-void add_boolean(masks *m, uint32_t *sum, uint32_t *x, size_t count, unsigned width, uint32_t modulus) {
-    uint32_t term[MASKLAB_SHARES * count];
-    const ring in = ring_modulo(modulus);
-    uint32_t minus_power = modulus - 1;
-    for (unsigned bit = 0; bit < width; bit++) {
-        if (bit > 0)
-            sharing_shift(x, x, count, 1);
-        bit_to_arithmetic(m, term, x, count, minus_power, &in);
-        sharing_sub(sum, sum, term, count, modulus);
-        sharing_clear(term, count);
-        minus_power = sub_mod(minus_power, modulus - minus_power, modulus);
-    }
-}
-
-void add_carry(masks *m, uint32_t *high, uint32_t *low, size_t count, unsigned bits, uint32_t modulus) {
-    if (MASKLAB_SHARES == 1)
-        return;
-    if (is_power_of_two(modulus)) {
-        shift_power_of_two(m, low, count, bits, bits + ceil_log2(modulus));
-        for (size_t at = 0; at < MASKLAB_SHARES * count; at += count)
-            row_add(high + at, high + at, low + at, count, modulus);
-    } else {
-        shift_lanes(m, low, count, bits, bits + MASKING_CARRY_BITS, BOOLEAN, lane_sizes);
-        add_boolean(m, high, low, count, MASKING_CARRY_BITS, modulus);
-    }
 }

@@ -28,14 +28,10 @@ void shift_power_of_two(masks *m, uint32_t *x, size_t count, unsigned bits, unsi
  * same value. Bits above the width, which is from 1 to 32, are ignored. NI. */
 void arithmetic_to_boolean(masks *m, uint32_t *x, size_t count, unsigned width);
 
-/* The conversion of [SPOG19], by one 1bitB2A for each bit: adds the low `width` bits of the Boolean sharing x
- * to the arithmetic sharing `sum`. It consumes x. SNI in x. */
-void add_boolean(masks *m, uint32_t *sum, uint32_t *x, size_t count, unsigned width, uint32_t modulus);
+typedef enum { TO_ARITHMETIC, TO_BOOLEAN } shift_result;
 
-/* The function of shift_mod_by, on shares cut in two as high * 2^bits + low: adds the carry out of the low
- * parts to the sharing `high`. Only the few bits of the carry are converted to the modulus, so long shifts
- * cost far less. It consumes `low`, whose shares add up, as integers, to less than MASKLAB_SHARES * 2^bits.
- * That bound, and 2^bits * modulus if the modulus is a power of two, must not pass 2^32. NI. */
-void add_carry(masks *m, uint32_t *high, uint32_t *low, size_t count, unsigned bits, uint32_t modulus);
+/* The two above in one: a shift by `bits`, whose result has the masking asked for. The bits above that result
+ * are left as they come. NI. */
+void shift_lanes(masks *m, uint32_t *x, size_t count, unsigned bits, unsigned width, shift_result result);
 
 #endif

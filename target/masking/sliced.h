@@ -1,4 +1,8 @@
-/* Bitsliced gadgets. All are PINI, so they compose without refreshes.
+/* Bitsliced gadgets on short planes, for ExpandS. All are PINI, so they compose without refreshes.
+ *
+ * sliced_numbers.h has the same SecAnd and comparison, but its assembly fixes a plane at SLICED_WORDS, a
+ * power of two. A block of SHAKE256 fills planes of 9 words, and the word family, which also runs ExpandS,
+ * links none of those gates. So these take any count, and are made of row primitives.
  *
  * A plane is a Boolean sharing of `count` words, and holds one bit of 32 * count values. A number is its
  * planes one after another, the least significant first. An output overlaps no input. */

@@ -1,8 +1,8 @@
 #include "masking/zero_test.h"
 
+#include "masking/carry.h"
 #include "masking/modulus.h"
 #include "masking/refresh.h"
-#include "masking/shift.h"
 
 /* An odd number is its own inverse modulo 8, and each of Newton's steps doubles the bits that are right. */
 static uint32_t inverse_of(uint32_t odd) {

@@ -42,6 +42,11 @@ def btoaq_delta(c):
     c.call("btoaq_delta", c.context, c.row(), c.sharing(2**width, boolean=True), 1, width, modulus)
 
 
+def btoaq_carry(c):
+    c.word_bits, width = 2, 3 if c.shares == 2 else 1
+    c.call("btoaq_carry", c.context, c.row(), c.sharing(2**width, boolean=True), 1, width, 3)
+
+
 def modq_to_boolean(c):
     modulus = 5 if c.shares == 2 else 2
     c.call("modq_to_boolean", c.context, c.sharing(modulus), 1, modulus)
@@ -110,7 +115,8 @@ def bound_check(c):
 
 PARTS = [
     refresh, sec_mult, zero_test_mult, shift_mod, arithmetic_to_boolean, btoa_exp, btoaq_bitwise, btoaq_delta,
-    modq_to_boolean, table_convert, lm_switch, add_carry_to_a_power_of_two, add_carry_to_an_odd_modulus,
+    btoaq_carry, modq_to_boolean, table_convert, lm_switch, add_carry_to_a_power_of_two,
+    add_carry_to_an_odd_modulus,
 ]  # fmt: skip
 WHOLES = [decompose_to_a_power_of_two, decompose_to_an_odd_modulus, bound_check]
 """These have too many states at three shares."""
@@ -140,10 +146,16 @@ UNREFRESHED = Mutant(
     "a dropped refresh", "masking/shift.c", "bit_to_arithmetic",
     "m->draw(m, r, words, modulus);", "if (last) OLD else row_clear(r, words);", run="",
 )  # fmt: skip
+UNREFRESHED_SIGN = Mutant(
+    "a dropped refresh", "masking/carry.c", "add_sign",
+    "m->draw(m, r, end, modulus); for (size_t at = 0; at < end; at += count) row_turn(v + at,",
+    "row_clear(r, end); for (size_t at = 0; at < end; at += count) row_turn(v + at,", run="",
+)  # fmt: skip
 MISPLACED = Mutant(
     "masks gathered in the last share", "masking/convert.c", "exp_level",
-    "row_xor(t + count + at, ...); row_xor(t, t, g + at, count);",
-    "row_xor(t + at, t + at, g + at, count); row_xor(t + end, t + end, g + at, count);", run="",
+    "rows->masks->draw(...); ... row_xor(t, t, r, count);",
+    "r = g + at; rows->masks->draw(rows->masks, r, count, rows->modulus);"
+    "row_xor(t + at, t + at, r, count); row_xor(t + end, t + end, r, count);", run="",
 )  # fmt: skip
 
 
@@ -153,6 +165,7 @@ MISPLACED = Mutant(
         (modq_to_boolean, 2, dropped("adder", "add_into", "refresh(s, y);")),
         (table_convert, 3, dropped("table", "look_up", "refresh_arithmetic(...);")),
         (add_carry_to_a_power_of_two, 3, UNREFRESHED),
+        (btoaq_bitwise, 3, UNREFRESHED_SIGN),
         (btoa_exp, 3, MISPLACED),
     ],
 )

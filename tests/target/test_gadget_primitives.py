@@ -34,9 +34,9 @@ def cases():
     """Each is a primitive, its arguments, the bound on the words of its rows, and a structure to point to."""
     unary, binary = (row(OUT), row(A), COUNT), (row(OUT), row(A), row(B), COUNT)
     yield "row_clear", (row(OUT), COUNT), 2**32, []
-    for name in "row_copy", "row_widen":
+    for name in "row_copy", "row_widen", "row_squeeze_16", "row_squeeze_8", "row_stretch_16", "row_stretch_8":
         yield name, unary, 2**32, []
-    for name in "row_xor", "row_and_xor", "row_psi", "row_add_wide", "row_psi_wide":
+    for name in "row_xor", "row_sum", "row_and_xor", "row_psi", "row_add_wide", "row_psi_wide":
         yield name, binary, 2**32, []
     for shift, mask in (0, 2**32 - 1), (9, 0x00FF00FF), (31, 0x80000001):
         yield "row_mask", (*unary, mask), 2**32, []
@@ -47,13 +47,14 @@ def cases():
     yield "row_narrow", (*unary, 4 * Q, ("wide", 2**64 // Q + 1)), 2**32, []
     for bound in 2, 44, Q, Q << 9, 2**32:
         modulus = bound % 2**32
-        for name in "row_add", "row_sub", "row_flip":
+        for name in "row_add", "row_sub", "row_flip", "row_turn":
             yield name, (*binary, modulus), bound, []
         yield "row_negate", (*unary, modulus), bound, []
         yield "row_halve", (*unary, modulus), bound, []
         yield "row_lift", (*binary, modulus, bound - 1), bound, []
         for constant in 0, bound - 1:
             yield "row_offset", (row(OUT), row(A), constant, COUNT, modulus), bound, []
+            yield "row_turn_constant", (*binary, modulus, constant), bound, []
     for modulus in 3, Q, 2**31 - 1:
         yield "row_times", (*unary, row(CONSTANTS)), 2**32, factor(modulus - 1, modulus)
         yield "row_montgomery_add", (*binary, modulus, pow(modulus, -1, 2**32)), modulus, []
@@ -65,11 +66,13 @@ def cases():
         yield f"row_halve_{bits}", (*unary, 0), 2**32, []
     for threshold in 0, 2**27, 2**31:
         yield "row_to_residues", (row(OUT), COUNT, Q, threshold), 2**32, []
+    for modulus in 251, 2**23 - 2**17, Q, 2 * Q:
+        yield "row_to_fields", (row(OUT), row(A), COUNT, modulus), 2**32, []
     yield "row_repeats", (row(OUT), COUNT), 2, []
 
 
 CASES = list(cases())
-RETURNING = {"row_to_residues": 2**32 - 1, "row_repeats": 1}
+RETURNING = {"row_to_residues": 2**32 - 1, "row_to_fields": 2**32 - 1, "row_repeats": 1}
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +119,8 @@ def test_every_primitive_has_a_case():
 @pytest.mark.parametrize(("name", "arguments", "bound", "constants"), CASES, ids=[case[0] for case in CASES])
 def test_assembly_equals_its_twin(simulator, twin, name, arguments, bound, constants):
     in_pairs = name.endswith(("wide", "widen", "narrow"))
-    for count in (0, 2, 38) if in_pairs else (0, 1, 16, 39):
+    counts = {"row_to_fields": (0, 1, 8, 19), "row_clear": (0, 1, 16, 63, 64, 79)}
+    for count in counts.get(name, (0, 2, 38) if in_pairs else (0, 1, 16, 39)):
         rows = make_rows(twin.rng, 8, bound, constants)
         copies = [Call("row_copy", (Output(index), Input(index), WORDS)) for index in (OUT, A)]
         call = simulated_call(
@@ -143,7 +147,7 @@ def test_a_primitive_leaves_nothing_in_the_core(simulator, name, count):
 
 
 OPERATIONS = {
-    **{f"op_btoaq_{kind}": [None] for kind in ("delta", "approx", "exact", "bitwise")},
+    **{f"op_btoaq_{kind}": [None] for kind in ("delta", "carry", "approx", "exact", "bitwise")},
     **{f"op_{name}": [Q] for name in ("decompose", "decompose_mod", "mod_switch", "bound_check")},
     "op_zero_test": [Q, Q],
     "op_zero_test_vector": [Q, Q],

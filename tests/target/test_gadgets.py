@@ -101,7 +101,9 @@ def test_btoa_exp(host, width, modulus):
     assert (result == values).all()
 
 
-@pytest.mark.parametrize("conversion", ["btoaq_delta", "btoaq_bitwise", "btoaq_exact", "boolean_to_modq"])
+@pytest.mark.parametrize(
+    "conversion", ["btoaq_delta", "btoaq_carry", "btoaq_bitwise", "btoaq_exact", "boolean_to_modq"]
+)
 @pytest.mark.parametrize(
     ("width", "modulus"), [(1, 3), (4, 5), (4, Q), (18, Q), (20, Q), (27, 2**27), (23, 44)]
 )

@@ -85,6 +85,41 @@ def test_each_accepted_word_is_used_once(library):
     assert not sampler.context.failed
 
 
+@pytest.mark.parametrize("modulus", [255 * 257, Q, 2 * Q])
+def test_four_residues_are_disjoint_fields_of_three_words(library, modulus):
+    """Uniform fields stay uniform and independent when a group is dropped for any one of them."""
+    width, words = modulus.bit_length(), list(itertools.islice(random_words(), 9000))
+    words[300:303] = 2**32 - 1, 0, 1  # no residue
+    sampler = Sampler(library, words)
+    drawn = sampler.draw(8000, modulus).reshape(-1, 4).tolist()
+    groups = [
+        [
+            a >> 32 - width,
+            b >> 32 - width,
+            c >> 32 - width,
+            (a % 256 | b % 256 << 8 | c % 256 << 16) % 2**width,
+        ]
+        for a, b, c in np.reshape(words[: sampler.used], (-1, 3)).tolist()
+    ]
+    assert sorted(drawn) == sorted(group for group in groups if max(group) < modulus)
+    assert len(groups) > len(drawn)
+    assert not sampler.context.failed
+
+
+@pytest.mark.parametrize("count", [15, 16, 19])
+def test_a_draw_of_any_length_is_filled_with_residues(library, count):
+    drawn = Sampler(library, random_words()).draw(count, Q)
+    assert len(set(drawn)) == count
+    assert drawn.max() < Q
+
+
+def test_endless_rejections_of_fields_end_in_an_error(library):
+    sampler = Sampler(library, itertools.cycle([2**32 - 1, 2**32 - 2]))
+    assert not sampler.draw(16, Q).any()
+    assert sampler.context.failed
+    assert sampler.used == 12 + 127 * 3
+
+
 @pytest.mark.parametrize("count", [1, 7, 33])
 @pytest.mark.parametrize("width", [1, 3, 8, 11, 16, 17, 31, 32])
 def test_each_bit_of_a_power_of_two_is_its_own_bit_of_the_source(library, width, count):
