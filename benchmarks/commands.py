@@ -2,7 +2,8 @@
 
     python benchmarks/commands.py [PATTERN]
 
-PATTERN chooses rows by a regular expression. Each cell is one new process. Linux only.
+PATTERN chooses rows by a regular expression. Each cell is one new process: its CPU-seconds, in brackets
+those of the Python function alone, and its peak of memory, without the compiler's. Linux only.
 """
 
 import argparse
@@ -11,12 +12,20 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
-FILE, SMALL, LONG = (10_000, 2_000), (2_000, 500), (64, 1_000_000)
+import h5py
+import numpy as np
+from common import table
+
+from masklab.analysis.aes import SBOX
+from masklab.campaigns import convert
+
+FILE, SMALL, LONG = (5_000, 1_000), (2_000, 500), (32, 1_000_000)
 KEYS = "--key key --public-key public --overwrite --key-seed " + "00" * 32
 SIGNED = "--message public --signature signature"
 SIGN = f"sign --key key {SIGNED} --nonce deterministic"
@@ -29,39 +38,35 @@ ROWS = [
     ("list",),
     ("new out",),
     ("MASKLAB_CACHE=out/cold build --out out",),
-    ("build --out out", (), "build --out out"),
+    ("build --out out",),
     (f"keygen {KEYS}",),
     (SIGN, (), f"keygen {KEYS}"),
     (f"verify --public-key public {SIGNED}", (), f"keygen {KEYS}", SIGN),
-    *(
-        (f"sign --scheme {scheme} --key key {SIGNED}", (), f"keygen --scheme {scheme} {KEYS}")
-        for scheme in ("ml-dsa-87", "qtesla-1")
-    ),
     ("profile mldsa/decompose --traces {n}", (400,)),
-    ("profile mldsa/sign --traces {n}", (16,)),
+    ("profile mldsa/sign --traces {n}", (4,)),
     (f"run masking/sec-and {RUN}", (100_000,)),
     (f"run mldsa/decompose {RUN}", (20_000,)),
     (f"run mldsa/decompose --noise 2 {RUN}", (5_000,)),
     (f"run mldsa/zero-test {RUN}", (5_000,)),
     (f"run mldsa/keccak {RUN}", (4_000,)),
-    (f"run masking/sec-and --shares 3 {RUN}", (20_000,)),
+    (f"run masking/sec-and --shares 3 {RUN}", (20_000,), "build --shares 3 --out out"),
     (f"run out/campaign.toml {RUN}", (100_000,), "new out"),
     (f"suite masking/sec-and masking/sec-mult {RUN}", (50_000,)),
     (f"sweep masking/sec-and --shares 2 --noise 0,2 {RUN}", (10_000,)),
-    (CAPTURE, (5_000,)),
+    (CAPTURE, (2_000,)),
     (f"{CAPTURE} --by-cycle --noise 2", (2_000,)),
-    (f"{CAPTURE} --seed 0", (5_000,), CAPTURE),  # resumes, with nothing left to capture
+    (f"{CAPTURE} --seed 0", (2_000,), CAPTURE),  # resumes, with nothing left to capture
     ("info int16.h5", FILE),
-    *((f"convert int16.h5 out/t.{kind}", FILE) for kind in ("h5", "trs", "npz")),
+    *((f"convert int16.h5 out/t.{kind}", FILE) for kind in ("h5", "trs")),
     *((f"tvla int16.{kind} --out out", FILE) for kind in ("h5", "trs", "npz", "zip", "ets")),
-    *((f"tvla {kind}.h5 --out out", FILE) for kind in ("uint8", "int32", "float32", "float64")),
+    *((f"tvla {kind}.npz --out out", FILE) for kind in ("uint8", "int32", "float32", "float64")),
     ("tvla int16.h5 --chi2 --snr plaintext:0 --out out", FILE),
     ("tvla int16.h5 --order 2 --tuples 1e5 --out out", SMALL),
     *((f"tvla int16.h5 {step} --out out", FILE) for step in ("--crop 0:200", "--integrate 4")),
     *((f"tvla int16.h5 {step} --out out", SMALL) for step in ("--filter :0.2", "--align")),
-    ("tvla uint8.h5 --out out", LONG),
+    ("tvla uint8.npz --out out", LONG),
     (f"cpa int16.h5 {AES}", FILE),
-    (f"cpa float32.h5 {AES}", SMALL),
+    (f"cpa float32.npz {AES}", SMALL),
     (f"cpa int16.h5 --align {AES}", SMALL),
     (f"cpa int16.h5 --order 2 --crop 0:50 {AES}", SMALL),
 ]
@@ -93,17 +98,11 @@ finally:
 
 def write_traces(path: Path, traces: int, samples: int) -> None:
     """A first round of AES in noise, on a pattern to align by. The classes differ in every 50th sample."""
-    import h5py
-    import numpy as np
-
-    from masklab.analysis.aes import SBOX
-    from masklab.campaigns import convert
-
     random = np.random.default_rng(0)
     groups, texts = np.arange(traces, dtype=np.uint8) % 2, random.integers(0, 256, (traces, 16), np.uint8)
     noise, pattern = (random.integers(0, 40, size, np.uint8) for size in (2**22 + samples, samples))
     noise += np.roll(noise, 12_345)
-    rows = np.lib.stride_tricks.sliding_window_view(noise, samples)[random.choice(2**22, traces, False)]
+    rows = np.lib.stride_tricks.sliding_window_view(noise, samples)[random.integers(2**22, size=traces)]
     rows += pattern
     rows[:, ::50] += 40 * groups[:, None]
     rows[:, 1:17] += 8 * np.unpackbits(SBOX[texts][..., None], axis=2).sum(axis=2, dtype=np.uint8)
@@ -127,8 +126,7 @@ def write_traces(path: Path, traces: int, samples: int) -> None:
 
 
 def measure(command: str, size: tuple[int, ...]) -> str:
-    """CPU-seconds of the command, those of its Python function alone, and the peak of memory."""
-    words, environment = command.format(n=sum(size[:1]), n_half=sum(size[:1]) // 2).split(), dict(os.environ)
+    words, environment = command.format(n=sum(size[:1])).split(), dict(os.environ)
     if "=" in words[0]:
         environment.update([words.pop(0).split("=")])
     if len(size) == 2:
@@ -143,26 +141,31 @@ def measure(command: str, size: tuple[int, ...]) -> str:
     return f"{whole:.2f} ({inside:.2f}), {peak / 1000:,.0f} MB"
 
 
+def rows(pattern: str) -> Iterator[list[str]]:
+    for command, *rest in (row for row in ROWS if re.search(pattern, row[0])):
+        usual, *before = rest or [()]
+        cells, page = [" × ".join(map("{:,}".format, usual)), "", "", ""], 0
+        for axis in range(-1, len(usual)):
+            size = tuple(length * (10 if i == axis else 1) for i, length in enumerate(usual))
+            shutil.rmtree("out", ignore_errors=True)
+            for each in *before, command:
+                cells[2 + axis] = measure(each, size)
+            page = max([page, *(path.stat().st_size for path in Path("out").rglob("*.html"))])
+        name = re.sub(r" --(out|traces|key\S*|public-key|message|signature) \S+| --overwrite", "", command)
+        yield [f"`{name}`", *cells, f"{page / 1e6:.1f}" if page else ""]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="")
     pattern = parser.parse_args().pattern
-    print("| Command | Usual size | At that size | 10 × the traces | 10 × the samples | Largest page, MB |")
-    print("|---|--:|--:|--:|--:|--:|")
     with TemporaryDirectory() as folder, chdir(folder):
-        for command, *rest in (row for row in ROWS if re.search(pattern, row[0])):
-            usual, *before = rest or [()]
-            cells, page = [], 0
-            for axis in range(-1, len(usual)):
-                size = tuple(length * (10 if i == axis else 1) for i, length in enumerate(usual))
-                cells.append([measure(each, size) for each in (*before, command)][-1])
-                page = max([page, *(path.stat().st_size for path in Path("out").rglob("*.html"))])
-                shutil.rmtree("out", ignore_errors=True)
-            name = re.sub(
-                r" --(out|traces|key\S*|public-key|message|signature) \S+| --overwrite", "", command
-            )
-            cells = [" × ".join(map("{:,}".format, usual)), *cells, "", ""][:4]
-            print(f"| `{name}` | {' | '.join(cells)} | {f'{page / 1e6:.1f}' if page else ''} |", flush=True)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every cell would compile numpy
+        os.environ.setdefault("PYTHONPYCACHEPREFIX", f"{folder}/bytecode")
+        measure("run masking/sec-and --traces 1000 --out out", ())
+        measure(f"cpa int16.h5 --filter :0.2 --align {AES}", (100, 100))
+        columns = "Command | Traces × samples | At that size | 10 × the traces | 10 × the samples | Page, MB"
+        table(columns, rows(pattern))
 
 
 if __name__ == "__main__":

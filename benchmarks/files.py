@@ -14,17 +14,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from common import table
 
 from masklab.capture.batch import Batch
 from masklab.capture.files import TraceWriter, convert, open_traces
 
 TALL, WIDE = 5_000, 10_000_000
-
-
-def table(title, header, rows):
-    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
 
 
 def peak_megabytes():
@@ -62,6 +57,13 @@ def write(path, traces, samples, block, after_commit=lambda committed: None):
 def read(path):
     with open_traces(path) as file:
         file.read(0, file.traces, lambda batch: None)
+
+
+def tested(path):
+    from masklab.campaigns import tvla
+
+    with TemporaryDirectory() as out:
+        tvla(path, out)
 
 
 def read_bytes(path):
@@ -104,6 +106,7 @@ def large_files(folder, size):
             "write": alone(measured, write, path, traces, samples, block),
             "read from disk": cold(read, path),
             "the same bytes, by plain reads": cold(read_bytes, path),
+            "`tvla`": alone(measured, tested, path),
         }.items():
             yield [name, job, f"{gigabytes / wall:.2f}", f"{gigabytes / cpu:.2f}", f"{peak:.0f}"]
         path.unlink()
@@ -170,19 +173,19 @@ def main():
     options = parser.parse_args()
     with TemporaryDirectory(dir=options.folder) as scratch:
         folder = Path(scratch)
+        print("Reading int16 traces from the page cache, in GB per CPU-second\n")
         table(
-            "Reading int16 traces from the page cache, in GB per CPU-second",
-            ["File", "masklab", "Peer", "Its speed", "Ratio"],
+            "File | masklab | Peer | Its speed | Ratio",
             beside_peers(folder),
         )
+        print("Writing 1,000,000 traces of 1,000 int16 samples, with a commit every 1,000 (medians)\n")
         table(
-            "Writing 1,000,000 traces of 1,000 int16 samples, with a commit every 1,000 (medians)",
-            ["Traces", "Traces a second", "Traces a CPU-second", "Peak memory, MB"],
+            "Traces | Traces a second | Traces a CPU-second | Peak memory, MB",
             alone(rate_along_a_capture, folder / "large.h5"),
         )
+        print(f"Files of {options.gigabytes:g} GB\n")
         table(
-            f"Files of {options.gigabytes:g} GB",
-            ["File", "Job", "GB a second", "GB a CPU-second", "Peak memory, MB"],
+            "File | Job | GB a second | GB a CPU-second | Peak memory, MB",
             large_files(folder, int(options.gigabytes * 1e9)),
         )
 

@@ -161,7 +161,9 @@ def flaws(file: TraceFile, *, aligned: bool) -> list[str]:
     traces = np.concatenate([file.table[row : row + 1] for row in rows.tolist()])
     if (traces == traces[0]).all():
         return ["The traces are all the same, so nothing was measured."]
-    levels, counts = np.unique(traces, return_counts=True)
+    ordered = np.sort(traces, axis=None, kind="stable" if traces.itemsize <= 2 else None)  # a radix sort
+    firsts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    levels, counts = ordered[firsts], np.diff(firsts, append=len(ordered))
     if file.dtype.kind != "f" and max(-int(levels[0]), int(levels[-1])) > 2**53:
         return ["The samples exceed 2^53, so the test loses their low bits: subtract their offset."]
     for end, beside in (0, counts[1:5]), (-1, counts[-5:-1]):
