@@ -128,5 +128,9 @@ MUTANTS = [
            "mldsa_check_add(...);",
            "if (is_z) { unmask_arithmetic(signer->m, signer->other, x, MLDSA_N, MLDSA_Q); } OLD",
            gadget("sign")),
+    Mutant("the top bit unmasked with the rounded value", "qtesla/gadgets.c", "qtesla_round",
+           "sliced_and(...);",
+           "OLD uint32_t t[PLANE]; number_copy(t, top, 1); unmask_boolean(m, open, t, W, 32);",
+           "qtesla/round shares=2 scheme=qtesla-1"),
 ]
 # fmt: on
