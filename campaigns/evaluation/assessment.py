@@ -1,5 +1,6 @@
 """A fixed-versus-random assessment of any source of traces, case by case."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,7 @@ from itertools import zip_longest
 import numpy as np
 from numpy.typing import NDArray
 
-from ...analysis.moments import MAX_ORDER, Moments
+from ...analysis.moments import MAX_ORDER
 from ...analysis.ttest import welch
 from ...reports.results import Case
 from ..sources.bench import Bench
@@ -90,7 +91,7 @@ class Assessment:
             return
         strip, singles_left = first_strip(self.source, span, len(self._t)), True
         passes = zip_longest(*(self._blocks(each, span) for each in self.plans))
-        growth: dict[int, float] = {}
+        growth: dict[int, list[float]] = defaultdict(list)
         extra, late = False, [np.zeros(0, np.int64)]
         while not (extra and self.acquisition.cut_short):
             work = [
@@ -103,9 +104,10 @@ class Assessment:
             families = [Tuples(each, block, self.source.missing) for each, block in work]
             tally = Tally(len(self._t), families, strip if singles_left else range(0))
             for _ in self.acquisition.fill(tally, span, extra=extra):
-                peak = max((_peak(tally, moments) for _, moments in tally.parts()), default=0.0)
-                growth[sum(tally.sizes)] = max(peak, growth.get(sum(tally.sizes), 0.0))
-            self._weigh_singles(span, tally)
+                if sum(tally.sizes) < len(span):
+                    outcomes = (welch(moments, FIXED_TRACES, RANDOM_TRACES) for _, moments in tally.parts())
+                    growth[sum(tally.sizes)].extend(_peak(shown(each, tally.sizes)) for each in outcomes)
+            growth[sum(tally.sizes)].append(self._weigh_singles(span, tally))
             if self._found and self.source.subject.claimed_order > 1:
                 late += [stragglers(SingleSamples(*part), self._found) for part in tally.parts()]
             for family, (each, block) in zip(families, work, strict=True):
@@ -117,7 +119,7 @@ class Assessment:
             singles_left = strip is not None
             del tally, families, _  # before the next pass makes its own; `_` is the tally too
         self._test_stragglers(span, np.concatenate(late))
-        curve = sorted(growth.items())
+        curve = sorted((traces, max(peaks, default=0.0)) for traces, peaks in growth.items())
         self.cases.append(
             Case(name=span.name, fixed_traces=fixed, random_traces=random, max_t=curve[-1][1], growth=curve)
         )
@@ -162,13 +164,16 @@ class Assessment:
             test.count += plan.count - sum(map(len, blocks))
             test.coverage = f"{plan.coverage}; a bound on t cleared most, and the rest got the full test"
 
-    def _weigh_singles(self, span: Span, tally: Tally) -> None:
+    def _weigh_singles(self, span: Span, tally: Tally) -> float:
+        """Returns the largest first-order |t|."""
+
         def again(like: SingleSamples) -> Family | None:
             strip = tally.strip and range(like.first, like.first + like.moments.columns)
             fresh = self._repeated(span, Tally(len(self._t), strip=strip))
             return SingleSamples(like.first, fresh.moments) if fresh else None
 
         self.evidence[1].expect(tally.width * len(self._t))
+        peak = 0.0
         for first, moments in tally.parts():
             family = SingleSamples(first, moments)
             outcome = family.compare(FIXED_TRACES, RANDOM_TRACES)
@@ -179,6 +184,8 @@ class Assessment:
                 self._widened(tally.width)[:, first : first + moments.columns],
             )
             np.copyto(kept, t, where=np.abs(t) > np.abs(kept))
+            peak = max(peak, _peak(t))
+        return peak
 
     def _weigh_tuples(
         self, span: Span, sizes: Sizes, family: Tuples, plan: Plan, block: Indices, grid: PairGrid | None
@@ -208,5 +215,5 @@ class Assessment:
         return self._t
 
 
-def _peak(tally: Tally, moments: Moments) -> float:
-    return float(np.abs(shown(welch(moments, FIXED_TRACES, RANDOM_TRACES), tally.sizes)[0]).max(initial=0))
+def _peak(t: NDArray[np.float64]) -> float:
+    return float(np.abs(t[0]).max(initial=0))
