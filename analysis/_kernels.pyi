@@ -22,7 +22,12 @@ def welch(
 ) -> None: ...
 def describe(cells: NDArray[Any], moments: NDArray[Any], /) -> None: ...
 def add_class_sums(
-    sums: NDArray[Any], squares: NDArray[Any], samples: NDArray[Any], labels: NDArray[Any], /
+    sums: NDArray[Any],
+    squares: NDArray[Any],
+    origin: NDArray[Any],
+    samples: NDArray[Any],
+    labels: NDArray[Any],
+    /,
 ) -> None: ...
 def centre_classes(
     sums: NDArray[Any],
@@ -32,6 +37,16 @@ def centre_classes(
     between: NDArray[Any],
     /,
 ) -> None: ...
+def add_to_histograms(
+    counts: NDArray[Any],
+    low: NDArray[Any],
+    high: NDArray[Any],
+    samples: NDArray[Any],
+    labels: NDArray[Any],
+    missing: float | None,
+    /,
+) -> None: ...
+def pool_bins(counts: NDArray[Any], least: NDArray[Any], pooled: NDArray[Any], /) -> None: ...
 
 _State = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]  # sums, pivots and members
 
@@ -68,4 +83,4 @@ def add_fingerprints(
 ) -> None: ...
 def score(n_a: float, n_b: float, variance_a: float, variance_b: float, difference: float, /) -> float: ...
 def use_vectors(most: int, /) -> int:
-    """Allow portable C (0), also AVX2 (1), or also AVX-512 with VNNI and IFMA (2). Returns which is now in use."""
+    """Allow portable C (0), AVX2 (1), or AVX-512 with VNNI and IFMA (2). Returns the one in use."""

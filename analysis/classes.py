@@ -52,16 +52,9 @@ class ClassSums:
             return
         counts = np.bincount(groups, minlength=len(self.counts))
         self._make_room(counts, None if np.can_cast(tile.dtype, np.int16) else tile[0])
-        if self._sums.dtype == REAL:
-            for group in np.flatnonzero(counts):
-                centred = tile[groups == group] - self._origin
-                self._sums[group] += centred.sum(axis=0)
-                self._squares += np.einsum("tc,tc->c", centred, centred)
-        else:
-            rows = (
-                tile if tile.dtype == np.int16 and tile.strides[1] == 2 else tile.astype(np.int16, order="C")
-            )
-            _kernels.add_class_sums(self._sums, self._squares, rows, groups)
+        if self._sums.dtype != REAL and not (tile.dtype == np.int16 and tile.strides[1] == 2):
+            tile = tile.astype(np.int16, order="C")
+        _kernels.add_class_sums(self._sums, self._squares, self._origin, tile, groups)
         self.counts += counts
 
     def merge(self, other: "ClassSums") -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _kernels
-from .tiles import checked_ids, checked_samples
+from .tiles import checked_ids, checked_tile
 
 _UNSEEN = np.array((0, np.inf, -np.inf), [("print", np.uint64), ("low", np.float64), ("high", np.float64)])
 
@@ -55,10 +55,7 @@ class Distinct:
         self, samples: ArrayLike, first: int, columns: ArrayLike | None = None, missing: float | None = None
     ) -> None:
         """Add a tile whose traces are numbered from `first`. No trace's number may serve twice."""
-        ids = None if columns is None else checked_ids(columns)
-        tile, missing = checked_samples(samples, missing, ids)
-        if ids is None:
-            ids = np.arange(tile.shape[1], dtype=np.int64)
+        tile, ids, missing = checked_tile(samples, columns, missing)
         if not tile.size:
             return
         self._reserve(int(ids.max()) + 1)

@@ -13,6 +13,7 @@ from .tiles import checked_ids, checked_labels, checked_samples
 
 MAX_BYTES = 2**33
 _STEP = 1024  # traces predicted at once
+_PRODUCTS_AT_ONCE = 2**16  # their factors stay in the cache
 
 Model = Callable[[NDArray[Any]], ArrayLike]
 """From known data, one row a trace, to leakage of shape (traces, guesses) or (traces, parts, guesses)."""
@@ -57,8 +58,15 @@ def centred_products(samples: ArrayLike, pairs: ArrayLike, means: ArrayLike) -> 
     tile, members = checked_samples(samples)[0], checked_ids(pairs)
     if members.ndim != 2 or members.shape[1] != 2 or members.max(initial=0) >= tile.shape[1]:
         raise ValueError(f"pairs must have shape (pairs, 2), and name columns below {tile.shape[1]}")
-    centred = tile - np.asarray(means, np.float64)
-    return np.asarray(centred[:, members[:, 0]] * centred[:, members[:, 1]])
+    centres = np.broadcast_to(np.asarray(means, np.float64), tile.shape[1])
+    used, places = np.unique(members, return_inverse=True)
+    first, second = places.reshape(-1, 2).T
+    products = np.empty((len(tile), len(members)))
+    step = max(1, _PRODUCTS_AT_ONCE // max(1, len(members)))
+    for start in range(0, len(tile), step):
+        centred = tile[start : start + step, used] - centres[used]
+        np.multiply(centred[:, first], centred[:, second], out=products[start : start + step])
+    return products
 
 
 class Cpa:

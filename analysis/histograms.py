@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # which loads `special` when it is first used
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
+from . import _kernels
 from .tiles import check_classes, check_groups, checked_labels, checked_samples
 
 MAX_CELLS = 2**29
 LEAST_EXPECTED = 8
-_STEP = 256  # columns counted at once: their cells stay in the cache
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Histograms:
         check_groups(groups)
         if columns * groups * bins > MAX_CELLS:
             raise ValueError(f"{columns} columns of {bins} bins are too many: use a window or fewer bins")
-        self.low, self.high = (np.broadcast_to(np.asarray(each, np.float64), columns) for each in (low, high))
+        self.low, self.high = (np.full(columns, each, np.float64) for each in (low, high))
         if not ((self.low < self.high) & np.isfinite(self.high - self.low)).all() or bins < 2:
             raise ValueError(
                 f"histograms need low < high and two bins or more, not {low!s}, {high!s} and {bins}"
@@ -71,20 +71,13 @@ class Histograms:
         self, samples: ArrayLike, labels: ArrayLike, first_column: int = 0, missing: float | None = None
     ) -> None:
         """Add a tile of consecutive columns."""
-        columns, groups, bins = self.counts.shape
+        columns, groups, _ = self.counts.shape
         tile, missing = checked_samples(samples, missing)
-        offsets = checked_labels(labels, len(tile), groups).astype(np.intp)[:, None] * bins
+        checked = checked_labels(labels, len(tile), groups)
         if not 0 <= first_column <= columns - tile.shape[1]:
             raise ValueError(f"the tile lies outside the histograms' {columns} columns")
-        for start in range(0, tile.shape[1], _STEP):
-            part = tile[:, start : start + _STEP]
-            own = slice(first_column + start, first_column + start + part.shape[1])
-            scaled = (part - self.low[own]) * bins / (self.high[own] - self.low[own])
-            cells = scaled.clip(0, bins - 1).astype(np.intp)
-            cells += offsets + np.arange(part.shape[1]) * groups * bins
-            counts = self.counts[own]
-            kept = cells.ravel() if missing is None else cells[part != missing]
-            counts += np.bincount(kept, minlength=counts.size).reshape(counts.shape)
+        own = slice(first_column, first_column + tile.shape[1])
+        _kernels.add_to_histograms(self.counts[own], self.low[own], self.high[own], tile, checked, missing)
 
     def merge(self, other: "Histograms") -> None:
         same_limits = np.array_equal([other.low, other.high], [self.low, self.high])
@@ -108,26 +101,23 @@ def chi_squared(counts: NDArray[np.int64], most_bins: int | None = None) -> ChiS
     expected = bin_sizes[:, None] * (sizes / total[:, None])[:, :, None]
     divisor = np.where(expected > 0, expected, 1)
     pearson = ((observed - expected) ** 2 / divisor).sum(axis=(1, 2)) * (freedom > 0)
-    g = 2 * special.xlogy(observed, observed / divisor).sum(axis=(1, 2))
+    g = 2 * scipy.special.xlogy(observed, observed / divisor).sum(axis=(1, 2))
     by_class = total * (1 / sizes).sum(axis=1) - 1
     by_bin = total * ((bin_sizes > 0) / np.maximum(bin_sizes, 1)).sum(axis=1) - 1
     tested = np.maximum(freedom, 1)
     williams = 1 + by_class * np.maximum(by_bin, 0) / (6 * total * tested)
-    return ChiSquared(pearson, freedom, special.chdtrc(tested, np.minimum(pearson, g / williams).clip(0)))
+    return ChiSquared(
+        pearson, freedom, scipy.special.chdtrc(tested, np.minimum(pearson, g / williams).clip(0))
+    )
 
 
 def deviate(p: ArrayLike) -> NDArray[np.float64]:
     """The magnitude that a normal variable exceeds with probability `p`."""
-    return np.asarray(np.abs(special.ndtri(np.clip(p, 1e-300, 1) / 2)))
+    return np.asarray(np.abs(scipy.special.ndtri(np.clip(p, 1e-300, 1) / 2)))
 
 
 def _pooled(counts: NDArray[np.int64], least: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Close a pooled bin once it holds `least` traces and as many remain. Unused bins stay empty."""
+    """Neighbouring bins, pooled until each holds `least` traces. A table with fewer ends in empty ones."""
     pooled = np.zeros(counts.shape)
-    columns, current = np.arange(len(counts)), np.zeros(len(counts), np.intp)
-    remaining = counts.sum(axis=(1, 2))
-    for index in range(counts.shape[2]):
-        pooled[columns, :, current] += counts[:, :, index]
-        remaining -= counts[:, :, index].sum(axis=1)
-        current += (pooled[columns, :, current].sum(axis=1) >= least) & (remaining >= least)
-    return pooled
+    _kernels.pool_bins(np.ascontiguousarray(counts, np.int64), least, pooled)
+    return pooled[:, :, : np.count_nonzero(pooled.any(axis=(0, 1)))]

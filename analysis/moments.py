@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _kernels
-from .tiles import RANGES, check_groups, checked_ids, checked_labels, checked_samples
+from .tiles import RANGES, check_groups, checked_ids, checked_labels, checked_tile
 from .words import INT32, INT128, REAL, word_for
 
 MAX_ORDER = 3
@@ -65,11 +65,8 @@ class Moments:
         `labels` gives each trace's group, and `columns` each column's distinct id (0, 1, ... by default).
         A sample equal to `missing` does not count. A refused tile changes nothing.
         """
-        ids = None if columns is None else checked_ids(columns)
-        tile, missing = checked_samples(samples, missing, ids)
+        tile, ids, missing = checked_tile(samples, columns, missing)
         groups = checked_labels(labels, len(tile), self.groups)
-        if ids is None:
-            ids = np.arange(tile.shape[1], dtype=np.int64)
         limits = RANGES.get(tile.dtype.char)
         peak = max(-limits[0], limits[1]) if limits else None
         self._make_room(int(ids.max(initial=-1)) + 1, peak, len(tile))

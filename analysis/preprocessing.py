@@ -6,10 +6,12 @@ Each treats every trace by itself, so tiles of whole traces can be processed in 
 from typing import Any
 
 import numpy as np
+import scipy  # which loads `signal`, for a second, only when it is used
 from numpy.typing import ArrayLike, NDArray
-from scipy import signal
 
 from .tiles import checked_samples
+
+_STEP = 2**16  # samples matched at once: they stay in the cache
 
 
 def window(samples: ArrayLike, start: int, stop: int) -> NDArray[Any]:
@@ -32,8 +34,10 @@ def band_pass(
     if not edges or not all(a < b for a, b in zip([0, *edges], [*edges, 0.5], strict=True)):
         raise ValueError(f"a filter needs an edge or two with 0 < low < high < 0.5, not {low} and {high}")
     kind = "lowpass" if low is None else "highpass" if high is None else "bandpass"
-    sections = signal.butter(order, np.squeeze(edges), kind, fs=1, output="sos")
-    return np.asarray(signal.sosfiltfilt(sections, checked_samples(samples)[0].astype(np.float64), axis=1))
+    sections = scipy.signal.butter(order, np.squeeze(edges), kind, fs=1, output="sos")
+    return np.asarray(
+        scipy.signal.sosfiltfilt(sections, checked_samples(samples)[0].astype(np.float64), axis=1)
+    )
 
 
 def integrate_cycles(samples: ArrayLike, period: float, phase: float = 0) -> NDArray[np.float64]:
@@ -80,16 +84,31 @@ class Aligner:
 
     def locate(self, samples: ArrayLike) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """How late each trace is, and its correlation with the pattern there: low if it did not align."""
-        length = len(self.pattern)
-        region = window(samples, self.start - self.max_shift, self.start + length + self.max_shift)
-        region = region - region.mean(axis=1, keepdims=True, dtype=np.float64)
-        products = signal.fftconvolve(region, self.pattern[None, ::-1], "valid", axes=1)
-        running = np.pad(np.cumsum([region, region**2], axis=2), ((0, 0), (0, 0), (1, 0)))
-        total, squares = running[..., length:] - running[..., :-length]
-        squares -= total**2 / length
-        matches = products / np.sqrt(np.where(squares > 1e-12 * running[1, :, -1:], squares, np.inf))
+        region = window(samples, self.start - self.max_shift, self.start + len(self.pattern) + self.max_shift)
+        size = scipy.fft.next_fast_len(region.shape[1], real=True)
+        spectrum = scipy.fft.rfft(self.pattern, size).conj()
+        matches = np.empty((len(region), 2 * self.max_shift + 1))
+        step = max(1, _STEP // size)
+        for first in range(0, len(region), step):
+            matches[first : first + step] = self._matches(region[first : first + step], spectrum, size)
         quality = matches.max(axis=1)
         return np.where(quality > 0, matches.argmax(axis=1) - self.max_shift, 0), quality
+
+    def _matches(self, region: NDArray[Any], spectrum: NDArray[Any], size: int) -> NDArray[np.float64]:
+        """The correlation at each shift. No shift reaches the end of the cyclic correlation's `size`."""
+        length, shifts = len(self.pattern), 2 * self.max_shift + 1
+        centred = region.astype(np.float64, order="C")
+        centred -= centred.mean(axis=1, keepdims=True)
+        products = scipy.fft.irfft(scipy.fft.rfft(centred, size) * spectrum, size)[:, :shifts]
+
+        def sliding(values: NDArray[np.float64]) -> NDArray[np.float64]:
+            changes = values[:, length:] - values[:, : shifts - 1]
+            return np.hstack([values[:, :length].sum(axis=1, keepdims=True), changes]).cumsum(axis=1)
+
+        energy = np.square(centred)
+        squares = sliding(energy) - sliding(centred) ** 2 / length
+        varies = squares > 1e-12 * energy.sum(axis=1, keepdims=True)
+        return np.asarray(products / np.sqrt(np.where(varies, squares, np.inf)))
 
     def __call__(self, samples: ArrayLike) -> NDArray[Any]:
         return shift(samples, self.locate(samples)[0])

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _kernels
+from . import _kernels, chunks
 from .columns import locate
-from .tiles import check_classes, check_groups, checked_ids, checked_labels, checked_samples
+from .tiles import check_classes, check_groups, checked_ids, checked_labels, checked_tile
 from .ttest import Welch
 from .tuples import check_order
 from .words import INT64, REAL, word_for, written_zeros
@@ -24,11 +24,7 @@ _FEWEST_BYTE_TRACES = 32
 
 # These mirror kernels/products.h.
 _BLOCK_LASTS = 32
-_LIMB_BITS = 12
-_LIMB = 2**_LIMB_BITS
 _BYTE_PAIR_TRACES = 2048
-_ROW_BYTES = 4032
-_SHORT_ROW, _DOUBLE_ROW = _ROW_BYTES // 2, _ROW_BYTES // 8
 
 
 class Products:
@@ -70,7 +66,7 @@ class Products:
         self._count = 0
         # Traces wait, as (columns, traces), until their group has enough for an efficient product.
         self._waiting: list[list[NDArray[Any]]] = [[] for _ in range(groups)]
-        self._chunk = min(_SHORT_ROW, max(16, _WAITING_SAMPLES // max(1, len(self.columns))))
+        self._chunk = min(chunks.SHORT_ROW, max(16, _WAITING_SAMPLES // max(1, len(self.columns))))
 
     def update(
         self,
@@ -83,10 +79,9 @@ class Products:
 
         A trace counts for a tuple if it has all of its samples. A column that the tile lacks is missing.
         """
-        ids = None if columns is None else checked_ids(columns)
-        tile, missing = checked_samples(samples, missing, ids)
+        tile, ids, missing = checked_tile(samples, columns, missing)
         groups = checked_labels(labels, len(tile), self.groups)
-        source, target = locate(np.arange(tile.shape[1]) if ids is None else ids, self.columns)
+        source, target = locate(ids, self.columns)
         if tile.dtype.kind == "f":
             self._widen(REAL)
         elif len(source) == len(self.columns) and self._make_room_for_bytes(tile, source, missing):
@@ -156,12 +151,12 @@ class Products:
         peaks = np.fmax(np.fmax(high - pivots, pivots - low), 0)
         complete = ~np.isnan(values.max(axis=1))
         centred = values - (pivots.astype(np.float32) if exact else pivots)[:, None]
-        short_row = _short_row(peaks, self.order) if exact else 0
-        step = short_row or _DOUBLE_ROW
+        short_row = chunks.short_row(peaks, self.order) if exact else 0
+        step = short_row or chunks.DOUBLE_ROW
         for start in range(0, values.shape[1], step):
             part = centred[:, start : start + step]
-            split = exact and not short_row and not _fits_doubles(part, peaks, self.order)
-            powers = _powers(part, complete, peaks, np.int16 if short_row else np.float64)
+            split = exact and not short_row and not chunks.fits_doubles(part, peaks, self.order)
+            powers = chunks.power_rows(part, complete, peaks, np.int16 if short_row else np.float64)
             self._share(partial(_kernels.add_products, self._state, group, powers, complete, peaks, split))
 
     def _make_room_for_bytes(
@@ -223,50 +218,3 @@ def _renumber(tuples: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.
         return columns, np.searchsorted(columns, tuples).astype(np.int32)
     used = np.bincount(tuples.ravel()) > 0
     return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[tuples]
-
-
-def _short_row(peaks: NDArray[np.float64], order: int) -> int:
-    """How many traces the int16 kernel can sum at once without overflow, or 0 if doubles do better."""
-    squares = peaks**2
-    if order == 4 or (order == 3 and squares.max(initial=0) > _LIMB):
-        return 0
-    limbs = np.maximum(np.maximum(peaks, _LIMB / 2), squares / _LIMB + 1)
-    last = np.where(squares > _LIMB, limbs, squares).max(initial=1)
-    vectors = int((2**31 - 1) / (2 * last * (last if order == 2 else _LIMB)))
-    return min(_SHORT_ROW, 16 * vectors) if vectors >= 30 else 0
-
-
-def _fits_doubles(centred: NDArray[Any], peaks: NDArray[np.float64], order: int) -> bool:
-    """Whether every partial sum is exact: by Hölder's inequality, none exceeds a column's Σx^(2·order)."""
-    limit = 0.999 * 2.0**53
-    doubtful = centred[peaks ** (2 * order) * centred.shape[1] >= limit]
-    return all(np.nansum(np.float64(row) ** (2 * order)) < limit for row in doubtful)
-
-
-def _powers(
-    centred: NDArray[Any],
-    complete: NDArray[np.bool_],
-    peaks: NDArray[np.float64],
-    dtype: type[np.number[Any]],
-) -> NDArray[Any]:
-    """The kernel's chunk: rows of x⁰, x¹ and x², padded with zeros to whole, aligned vectors."""
-    columns, traces = centred.shape
-    lanes = 32 // np.dtype(dtype).itemsize
-    large = np.flatnonzero((peaks**2 > _LIMB) & (dtype is np.int16))
-    shape = (columns + 1, 4 if len(large) else 3, -(-traces // lanes) * lanes)
-    memory = np.empty(np.prod(shape) + lanes, dtype)
-    powers = memory[-memory.ctypes.data % 32 // memory.itemsize :][: np.prod(shape)].reshape(shape)
-    powers[:, :, traces:] = 0
-    powers[columns, 0, :traces] = 1
-    gappy = np.flatnonzero(~complete)
-    powers[gappy, 0, :traces] = ~np.isnan(centred[gappy])
-    centred[gappy] = np.nan_to_num(centred[gappy])
-    powers[:columns, 1, :traces] = centred
-    np.square(powers[:columns, 1], out=powers[:columns, 2])
-    if len(large):
-        high = np.square(powers[large, 1], dtype=np.int32)
-        high += _LIMB // 2
-        high >>= _LIMB_BITS
-        powers[large, 3] = high
-        powers[large, 2] -= powers[large, 3] << _LIMB_BITS  # modulo 2^16, like the square
-    return powers

@@ -50,6 +50,15 @@ def checked_samples(
     return tile, missing if RANGES[code][0] <= missing <= RANGES[code][1] and missing % 1 == 0 else None
 
 
+def checked_tile(
+    samples: ArrayLike, columns: ArrayLike | None, missing: float | None
+) -> tuple[NDArray[Any], NDArray[np.int64], float | None]:
+    """As `checked_samples`, with each column's id between the two: 0, 1, ... by default."""
+    ids = None if columns is None else checked_ids(columns)
+    tile, missing = checked_samples(samples, missing, ids)
+    return tile, np.arange(tile.shape[1], dtype=np.int64) if ids is None else ids, missing
+
+
 class BadSample(ValueError):
     """A sample is NaN, infinite or absurdly large. `trace` counts from the start of its tile."""
 

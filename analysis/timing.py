@@ -58,12 +58,13 @@ class Durations:
         check_classes(a, b, len(self.counts))
         classes = [sum((self.counts[group] for group in pool), Counter[int]()) for pool in (a, b)]
         values = sorted({*classes[0], *classes[1]})
-        table = np.array([[[counts[value] for value in values] for counts in classes]], np.int64)
-        means = welch(self._moments, a, b)
-        p = [math.erfc(means.score[0, 0] / math.sqrt(2))]
-        p += [float(chi_squared(table, bins).p[0]) for bins in _RESOLUTIONS]
+        means, score = welch(self._moments, a, b), 0.0
+        if len(values) > 1:
+            table = np.array([[[counts[value] for value in values] for counts in classes]], np.int64)
+            p = [math.erfc(means.score[0, 0] / math.sqrt(2))]
+            p += [float(chi_squared(table, bins).p[0]) for bins in _RESOLUTIONS]
+            score = float(deviate(len(p) * min(p)))
         mean_a, mean_b = (
             sum(v * n for v, n in counts.items()) / max(counts.total(), 1) for counts in classes
         )
-        score = float(deviate(len(p) * min(p)))
         return Timing(float(means.t[0, 0]), score, bool(means.testable[0]), len(values) <= 1, mean_a, mean_b)

@@ -23,6 +23,7 @@ import scalib.attacks
 import scalib.config
 import scalib.metrics
 import scared
+from common import table
 
 from masklab.analysis import aes
 from masklab.analysis.classes import ClassSums
@@ -30,8 +31,9 @@ from masklab.analysis.cpa import Cpa
 from masklab.analysis.modular import ModularCpa, weight_model
 from masklab.analysis.moments import Moments
 from masklab.analysis.products import Products
+from masklab.analysis.screening import suspect_pairs
 from masklab.analysis.ttest import welch
-from masklab.analysis.tuples import tuple_blocks
+from masklab.analysis.tuples import count_tuples, tuple_blocks
 
 Q = 8380417
 SLOW_PEER_SAMPLES = 10**7  # scared and lascar get only the first columns, up to so many samples
@@ -146,8 +148,8 @@ def signal_to_noise(samples, few):
 def byte_cpa(samples, few):
     # SCALib takes the model's variance over uniform texts, so it agrees only on balanced ones.
     texts = rng.permutation(len(samples)).astype(np.uint8)[:, None]
-    table = aes.sbox_weight.table
-    weights = np.tile(table[None, :, :1].astype(np.float64), (1, 1, samples.shape[1]))
+    predicted = aes.sbox_weight.table
+    weights = np.tile(predicted[None, :, :1].astype(np.float64), (1, 1, samples.shape[1]))
 
     def ours():
         cpa = Cpa(aes.sbox_weight)
@@ -158,11 +160,11 @@ def byte_cpa(samples, few):
         cpa = fitted(scalib.attacks.Cpa(256, scalib.attacks.Cpa.Xor), samples, texts)
         return cpa.get_correlation(weights)[0]
 
-    engine = lascar.CpaEngine("cpa", lambda value, guess: table[value[0], guess], range(256))
+    engine = lascar.CpaEngine("cpa", lambda value, guess: predicted[value[0], guess], range(256))
     return {
         "masklab": ours,
         "SCALib": theirs,
-        "scared": lambda: in_scared(scared.CPADistinguisher("float64"), few, table[texts[:, 0]]),
+        "scared": lambda: in_scared(scared.CPADistinguisher("float64"), few, predicted[texts[:, 0]]),
         "lascar": in_lascar(engine, few, texts),
     }
 
@@ -183,32 +185,11 @@ CASES = [
 ]
 
 
-def row(*cells):
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def header(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
-
-
 def judged(ratio, goal):
     return f"{ratio:,.1f}×", f"{goal}×" + ("" if ratio >= goal else ", missed")
 
 
 def against_peers(cases):
-    header(
-        "Millions of samples a CPU-second",
-        "Traces × samples",
-        "Bits",
-        "masklab",
-        "SCALib",
-        "scared",
-        "lascar",
-        "Against SCALib",
-        "Goal",
-    )
     for name, goal, case, shapes in cases:
         for count, columns, bits in shapes:
             samples = traces(count, columns, bits)
@@ -226,7 +207,7 @@ def against_peers(cases):
                 ours = results["masklab"][..., : result.shape[-1]]
                 np.testing.assert_allclose(result, ours, rtol=0, atol=1e-8, err_msg=f"{library}: {name}")
             cells = (rates.get(library) for library in ("masklab", "SCALib", "scared", "lascar"))
-            row(
+            yield (
                 name,
                 f"{count:,} × {columns:,}",
                 str(bits),
@@ -248,26 +229,44 @@ def full_range(count=1000, tried=20_000):
     best, found = seconds(lambda: attack.search(c, samples))
     np.testing.assert_allclose(correlations[guesses], expected, rtol=0, atol=1e-8)
     assert found.guesses[0] == 777
-    header(
-        f"CPU-seconds a coefficient, {count:,} traces",
-        "masklab",
-        f"scared, scaled from {tried:,} guesses",
-        "Against scared",
-        "Goal",
+    table(
+        f"CPU-seconds a coefficient, {count:,} traces | masklab | scared, scaled from {tried:,} guesses | "
+        "Against scared | Goal",
+        (
+            (f"CPA over Z_q, {name}", f"{elapsed:.2f}", f"{direct:.0f}", *judged(direct / elapsed, 100))
+            for name, elapsed in (("every correlation", every), ("the best guesses", best))
+        ),
     )
-    for name, elapsed in (("every correlation", every), ("the best guesses", best)):
-        row(f"CPA over Z_q, {name}", f"{elapsed:.2f}", f"{direct:.0f}", *judged(direct / elapsed, 100))
 
 
 def simulated_tiles():
-    header("Millions of simulated samples a CPU-second", "Order 1", "Orders 1 to 2", "Orders 1 to 3")
     for count, columns in ((64, 16_000), (256, 1000), (1024, 1000)):
         tile = rng.binomial(32, 0.5, (count, columns)).astype(np.uint8, order="F")
         tile[:, rng.random(columns) < 0.3] = 7
         arguments = tile, rng.integers(0, 2, count, np.uint8), np.arange(columns), 255
         updates = (functools.partial(Moments(order, 4).update, *arguments) for order in (1, 2, 3))
         times = (seconds(lambda update=update: [update() for _ in range(100)])[0] for update in updates)
-        row(f"tiles of {count:,} × {columns:,} bytes", *(f"{100 * tile.size / t / 1e6:,.0f}" for t in times))
+        yield (
+            f"tiles of {count:,} × {columns:,} bytes",
+            *(f"{100 * tile.size / t / 1e6:,.0f}" for t in times),
+        )
+
+
+def simulated_pairs():
+    def weights(count, columns):
+        return rng.binomial(32, 0.5, (columns, count)).astype(np.uint8).T
+
+    def rate(products, run):
+        return f"{products / seconds(run, budget=0.5)[0] / 1e9:.1f}"
+
+    labels = rng.integers(0, 2, 1024, np.uint8)
+    for name, columns, window in (("all among 1,000", 1000, None), ("within 4 of 20,000", 20_000, 4)):
+        pairs = np.concatenate(list(tuple_blocks(np.arange(columns), 2, window)))
+        update = functools.partial(Products(pairs).update, weights(len(labels), columns), labels)
+        yield f"{name} columns", rate(len(pairs) * len(labels), update)
+    a, b = weights(4096, 4000), weights(4096, 4000)
+    screen = functools.partial(suspect_pairs, a, b, limit=7.5)
+    yield "the screen, all among 4,000 columns", rate(count_tuples(4000, 2) * 2 * len(a), screen)
 
 
 if __name__ == "__main__":
@@ -277,8 +276,16 @@ if __name__ == "__main__":
     def wanted(name):
         return any(word in name for word in sys.argv[1:] or [""])
 
-    against_peers([case for case in CASES if wanted(case[0])])
+    if cases := [case for case in CASES if wanted(case[0])]:
+        table(
+            "Millions of samples a CPU-second | Traces × samples | Bits | masklab | SCALib | scared | "
+            "lascar | Against SCALib | Goal",
+            against_peers(cases),
+        )
     if wanted("CPA over Z_q"):
         full_range()
     if wanted("simulated tiles"):
-        simulated_tiles()
+        orders = "Order 1 | Orders 1 to 2 | Orders 1 to 3"
+        table(f"Millions of simulated samples a CPU-second | {orders}", simulated_tiles())
+    if wanted("simulated pairs"):
+        table("Pairs of simulated samples | Billions of pairs × traces a CPU-second", simulated_pairs())

@@ -3,18 +3,12 @@
  * Tiles whose traces are adjacent go column by column, with a mask for each group. All others are
  * sorted by group and go row by row, through a stage that evens out type, layout and missing samples. */
 #include "accumulate.h"
+#include "reals.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { U16_BIAS = 32768 }; /* unsigned samples are staged as signed ones */
-
-/* Some traces of one group, by some columns. */
-typedef struct {
-    const char *const *rows;
-    int group, count, width;
-    ptrdiff_t first;
-} Block;
 
 typedef union {
     struct {
@@ -26,9 +20,6 @@ typedef union {
         int16_t stage[STAGE_ROWS * STAGE_PITCH];
         Sums sums[PLAIN_WIDTH];
     } exact;
-    struct {
-        double row[STAGE_WIDTH], pivot[STAGE_WIDTH], sum[MAX_POWER + 1][STAGE_WIDTH];
-    } real;
 } Scratch;
 
 /* The traces of a tile, sorted by group: group g has rows start[g] up to start[g + 1]. */
@@ -183,18 +174,12 @@ static bool is_plain(const Tile *tile) {
     return tile->type == I16 && tile->column_stride == sizeof(int16_t) && !tile->has_missing;
 }
 
-static Block rows_from(Block block, int row) {
-    block.rows += row;
-    block.count = MIN(STAGE_ROWS, block.count - row);
-    return block;
-}
-
 static void add_staged(Table *table, const Tile *tile, Block block, Scratch *scratch, Vectors vectors) {
     Sums *sums = scratch->exact.sums;
     memset(sums, 0, block.width * sizeof *sums);
     bool plain = is_plain(tile);
     for (int row = 0; row < block.count; row += STAGE_ROWS) {
-        Block part = rows_from(block, row);
+        Block part = rows_from(block, row, STAGE_ROWS);
         const int16_t *rows[STAGE_ROWS];
         for (int r = 0; r < part.count; r++)
             rows[r] =
@@ -227,46 +212,6 @@ static void add_swept(Table *table, const Tile *tile, Block block, Scratch *scra
     }
 }
 
-INLINE void sum_real_row(Scratch *scratch, int width, double missing, int powers) {
-    for (int c = 0; c < width; c++) {
-        double x = scratch->real.row[c], term = x != missing;
-        for (int p = 0; p <= powers; p++, term *= x - scratch->real.pivot[c])
-            scratch->real.sum[p][c] += term;
-    }
-}
-
-/* A few rows are summed about the first sample of each column, so an offset costs no precision. */
-static void add_real(Table *table, const Tile *tile, Block block, Scratch *scratch) {
-    double missing = tile->has_missing ? tile->missing : __builtin_nan("");
-    ptrdiff_t stride = tile->column_stride;
-    for (int c = 0; c < block.width; c++) {
-        double pivot = missing;
-        for (int r = 0; r < block.count && (r == 0 || pivot == missing); r++)
-            pivot = real_at(block.rows[r] + (block.first + c) * stride, tile->type);
-        scratch->real.pivot[c] = pivot;
-    }
-    memset(scratch->real.sum, 0, sizeof scratch->real.sum);
-    for (int r = 0; r < block.count; r++) {
-        const void *from = block.rows[r] + block.first * stride;
-        if (tile->type == F32 && stride == sizeof(float))
-            for (int c = 0; c < block.width; c++)
-                scratch->real.row[c] = ((const float *)from)[c];
-        else
-            for (int c = 0; c < block.width; c++)
-                scratch->real.row[c] = real_at((const char *)from + c * stride, tile->type);
-        if (table->powers == 2)
-            sum_real_row(scratch, block.width, missing, 2);
-        else
-            sum_real_row(scratch, block.width, missing, MAX_POWER);
-    }
-    for (int c = 0; c < block.width; c++) {
-        Centred centred = {{0}, scratch->real.pivot[c]};
-        for (int p = 0; p <= table->powers; p++)
-            centred.sum[p] = scratch->real.sum[p][c];
-        add_centred(table, block.group, tile->ids[block.first + c], centred);
-    }
-}
-
 static Tile traces_from(const Tile *tile, ptrdiff_t first, ptrdiff_t most) {
     Tile part = *tile;
     part.samples += first * tile->trace_stride;
@@ -296,7 +241,7 @@ static void add_rows(Table *table, const Tile *tile, Work *work, Vectors vectors
     Scratch *scratch = &work->scratch;
     sort_rows(work, tile);
     bool plain = table->word != REAL && is_plain(tile), swept = plain && table->powers == 2;
-    int width = swept ? SWEEP_WIDTH : plain ? PLAIN_WIDTH : STAGE_WIDTH;
+    int width = swept ? SWEEP_WIDTH : plain ? PLAIN_WIDTH : table->word == REAL ? REAL_WIDTH : STAGE_WIDTH;
     for (ptrdiff_t first = 0; first < tile->columns; first += width)
         for (int group = 0; group < table->groups; group++) {
             Block block = block_of(work, tile, group, first, width);
@@ -308,8 +253,18 @@ static void add_rows(Table *table, const Tile *tile, Work *work, Vectors vectors
                 add_staged(table, tile, block, scratch, vectors);
             else
                 for (int row = 0; row < block.count; row += STAGE_ROWS)
-                    add_real(table, tile, rows_from(block, row), scratch);
+                    add_real_powers(table, tile, rows_from(block, row, STAGE_ROWS), vectors);
         }
+}
+
+/* The column kernel takes bytes above SMALL one by one. A few of the first trace's stand for all. */
+static bool has_small_bytes(const Tile *tile) {
+    int seen = 0, large = 0;
+    for (ptrdiff_t c = 0; c < tile->columns && tile->traces; c += 1 + tile->columns / 16, seen++) {
+        int32_t x = integer_at(tile->samples + c * tile->column_stride, U8);
+        large += x > SMALL && !(tile->has_missing && x == tile->missing);
+    }
+    return 8 * large <= seen;
 }
 
 bool accumulate(Table *table, const Tile *tile, Vectors vectors) {
@@ -324,7 +279,7 @@ bool accumulate(Table *table, const Tile *tile, Vectors vectors) {
         return true;
     }
     bool by_column = vectors && table->word != REAL &&
-                     ((tile->type == U8 && tile->trace_stride == 1) ||
+                     ((tile->type == U8 && tile->trace_stride == 1 && has_small_bytes(tile)) ||
                       (tile->type == I16 && tile->trace_stride == 2 && table->powers == 2));
     Work *work = malloc(sizeof *work);
     if (!work)
@@ -354,21 +309,27 @@ static void add_class_block(void *sums, Word word, uint64_t *restrict squares, c
             ((int64_t *)sums)[c] += scratch->sweep.sum[c];
 }
 
-bool add_class_sums(void *sums, Word word, uint64_t *squares, const Tile *tile, Vectors vectors) {
+bool add_class_sums(void *sums, Word word, void *squares, const double *origin, const Tile *tile,
+                    Vectors vectors) {
     Work *work = malloc(sizeof *work);
     if (!work)
         return false;
+    int width = word == REAL ? REAL_WIDTH : SWEEP_WIDTH;
     for (ptrdiff_t trace = 0; trace < tile->traces; trace += SWEEP_ROWS) {
         Tile part = traces_from(tile, trace, SWEEP_ROWS);
         sort_rows(work, &part);
-        for (ptrdiff_t first = 0; first < tile->columns; first += SWEEP_WIDTH)
+        for (ptrdiff_t first = 0; first < tile->columns; first += width)
             for (int group = 0; group < MAX_GROUPS; group++) {
-                Block block = block_of(work, tile, group, first, SWEEP_WIDTH);
+                Block block = block_of(work, tile, group, first, width);
                 if (block.count == 0)
                     continue;
-                sweep_block(block, &work->scratch, vectors);
-                char *own = (char *)sums + (group * tile->columns + first) * (word == INT32 ? 4 : 8);
-                add_class_block(own, word, squares + first, &work->scratch, block.width);
+                void *own = (char *)sums + (group * tile->columns + first) * (word == INT32 ? 4 : 8);
+                if (word == REAL) {
+                    add_real_class(own, (double *)squares + first, origin + first, tile, block);
+                } else {
+                    sweep_block(block, &work->scratch, vectors);
+                    add_class_block(own, word, (uint64_t *)squares + first, &work->scratch, block.width);
+                }
             }
     }
     free(work);

@@ -14,6 +14,7 @@ enum {
     PLAIN_WIDTH = 2048,                    /* and at higher orders */
     COLUMN_TRACES = 4096,                  /* the most traces, and groups, that a column kernel takes */
     COLUMN_GROUPS = 4,
+    SMALL = 64, /* the largest byte that it sums in vectors */
 };
 
 typedef wide Sums[MAX_POWER + 1];
@@ -24,8 +25,10 @@ void add_column(Table *table, const Tile *tile, ptrdiff_t column);
 /* False if memory ran out, in which case the table is unchanged. */
 bool accumulate(Table *table, const Tile *tile, Vectors vectors);
 
-/* Adds rows of adjacent I16, none missing, to sums (groups, columns) and to squares (columns). */
-bool add_class_sums(void *sums, Word word, uint64_t *squares, const Tile *tile, Vectors vectors);
+/* Adds rows, none missing, to sums (groups, columns) and to squares (columns). Integer words take adjacent
+ * I16; REAL ones take any samples, about `origin`. */
+bool add_class_sums(void *sums, Word word, void *squares, const double *origin, const Tile *tile,
+                    Vectors vectors);
 
 #ifdef __x86_64__
 /* U8 at any order or I16 at order 1, with 32 or more traces adjacent in memory.

@@ -26,7 +26,7 @@ AVX2 INLINE int64_t total_widened(Widening sum) {
 
 /* ---- Column by column ---- */
 
-enum { SMALL = 64, COLUMN_VECTORS = 2 * COLUMN_TRACES / sizeof(Vector) };
+enum { COLUMN_VECTORS = 2 * COLUMN_TRACES / sizeof(Vector) };
 
 /* A column is read as whole vectors, the last of which may overlap the one before it.
  * Each group's mask selects its traces, once. */

@@ -7,9 +7,17 @@
 #include "fingerprints.h"
 #include "gram.h"
 #include "products.h"
+#include "reals.h"
 
 /* A buffer that is released when it leaves scope. */
 #define BUFFER(name) __attribute__((cleanup(PyBuffer_Release))) Py_buffer name = {0}
+
+#define WITHOUT_GIL(statement)                                                                               \
+    do {                                                                                                     \
+        PyThreadState *thread = PyEval_SaveThread();                                                         \
+        statement;                                                                                           \
+        PyEval_RestoreThread(thread);                                                                        \
+    } while (0)
 
 static Vectors vectors;
 
@@ -67,9 +75,8 @@ static PyObject *py_accumulate(PyObject *Py_UNUSED(module), PyObject *args) {
     Table table = table_of(&cells);
     Tile tile = tile_of(&samples, &labels, missing);
     tile.ids = ids.buf;
-    PyThreadState *thread = PyEval_SaveThread();
-    bool done = accumulate(&table, &tile, vectors);
-    PyEval_RestoreThread(thread);
+    bool done;
+    WITHOUT_GIL(done = accumulate(&table, &tile, vectors));
     return done ? PyLong_FromLongLong(table.largest_count) : PyErr_NoMemory();
 }
 
@@ -79,9 +86,7 @@ static PyObject *py_merge(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&O&", strided, &target, strided, &source))
         return NULL;
     Table into = table_of(&target), from = table_of(&source);
-    PyThreadState *thread = PyEval_SaveThread();
-    merge_tables(&into, &from);
-    PyEval_RestoreThread(thread);
+    WITHOUT_GIL(merge_tables(&into, &from));
     return PyLong_FromLongLong(into.largest_count);
 }
 
@@ -96,9 +101,7 @@ static PyObject *py_welch(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     Table table = table_of(&cells);
     const Pool pools[] = {{a.buf, a.len}, {b.buf, b.len}};
-    PyThreadState *thread = PyEval_SaveThread();
-    welch(&table, pools, t.buf, scores.buf, counts.buf);
-    PyEval_RestoreThread(thread);
+    WITHOUT_GIL(welch(&table, pools, t.buf, scores.buf, counts.buf));
     Py_RETURN_NONE;
 }
 
@@ -108,23 +111,21 @@ static PyObject *py_describe(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&w*", strided, &cells, &moments))
         return NULL;
     Table table = table_of(&cells);
-    PyThreadState *thread = PyEval_SaveThread();
-    describe(&table, moments.buf);
-    PyEval_RestoreThread(thread);
+    WITHOUT_GIL(describe(&table, moments.buf));
     Py_RETURN_NONE;
 }
 
 static PyObject *py_add_class_sums(PyObject *Py_UNUSED(module), PyObject *args) {
     BUFFER(sums);
     BUFFER(squares);
+    BUFFER(origin);
     BUFFER(samples);
     BUFFER(labels);
-    if (!PyArg_ParseTuple(args, "O&w*O&y*", strided, &sums, &squares, strided, &samples, &labels))
+    if (!PyArg_ParseTuple(args, "O&w*y*O&y*", strided, &sums, &squares, &origin, strided, &samples, &labels))
         return NULL;
     Tile tile = tile_of(&samples, &labels, Py_None);
-    PyThreadState *thread = PyEval_SaveThread();
-    bool done = add_class_sums(sums.buf, word_of(&sums), squares.buf, &tile, vectors);
-    PyEval_RestoreThread(thread);
+    bool done;
+    WITHOUT_GIL(done = add_class_sums(sums.buf, word_of(&sums), squares.buf, origin.buf, &tile, vectors));
     return done ? Py_NewRef(Py_None) : PyErr_NoMemory();
 }
 
@@ -138,6 +139,35 @@ static PyObject *py_centre_classes(PyObject *Py_UNUSED(module), PyObject *args) 
         return NULL;
     ClassSums from = {sums.buf, counts.buf, word_of(&sums), sums.shape[0], sums.shape[1], sums.strides[0]};
     centre_classes(&from, total.buf, deviations.buf, between.buf);
+    Py_RETURN_NONE;
+}
+
+static PyObject *py_add_to_histograms(PyObject *Py_UNUSED(module), PyObject *args) {
+    BUFFER(counts);
+    BUFFER(low);
+    BUFFER(high);
+    BUFFER(samples);
+    BUFFER(labels);
+    PyObject *missing;
+    if (!PyArg_ParseTuple(args, "O&y*y*O&y*O", strided, &counts, &low, &high, strided, &samples, &labels,
+                          &missing))
+        return NULL;
+    Histograms histograms = {counts.buf, low.buf, high.buf, (int)counts.shape[1], (int)counts.shape[2]};
+    Tile tile = tile_of(&samples, &labels, missing);
+    WITHOUT_GIL(add_to_histograms(&histograms, &tile));
+    Py_RETURN_NONE;
+}
+
+static PyObject *py_pool_bins(PyObject *Py_UNUSED(module), PyObject *args) {
+    BUFFER(counts);
+    BUFFER(least);
+    BUFFER(pooled);
+    if (!PyArg_ParseTuple(args, "O&y*w*", strided, &counts, &least, &pooled))
+        return NULL;
+    ptrdiff_t bins = counts.shape[2];
+    for (ptrdiff_t c = 0; c < counts.shape[0]; c++)
+        pool_bins((const int64_t *)counts.buf + 2 * bins * c, bins, ((const double *)least.buf)[c],
+                  (double *)pooled.buf + 2 * bins * c);
     Py_RETURN_NONE;
 }
 
@@ -175,9 +205,9 @@ static PyObject *py_add_products(PyObject *Py_UNUSED(module), PyObject *args) {
                    .group = group,
                    .rows = (int)powers.shape[1],
                    .row_bytes = (int)(powers.shape[2] * powers.itemsize)};
-    PyThreadState *thread = PyEval_SaveThread();
-    bool done = add_products(&products, &chunk, schedule.buf, schedule.len / sizeof(int32_t), vectors);
-    PyEval_RestoreThread(thread);
+    bool done;
+    WITHOUT_GIL(done =
+                    add_products(&products, &chunk, schedule.buf, schedule.len / sizeof(int32_t), vectors));
     return done ? Py_NewRef(Py_None) : PyErr_NoMemory();
 }
 
@@ -194,9 +224,9 @@ static PyObject *py_add_byte_pairs(PyObject *Py_UNUSED(module), PyObject *args) 
         return NULL;
     Products products = products_of(&sums, &pivots, &members);
     Tile tile = tile_of(&samples, &labels, missing);
-    PyThreadState *thread = PyEval_SaveThread();
-    bool done = add_byte_pairs(&products, &tile, schedule.buf, schedule.len / sizeof(int32_t), vectors);
-    PyEval_RestoreThread(thread);
+    bool done;
+    WITHOUT_GIL(done =
+                    add_byte_pairs(&products, &tile, schedule.buf, schedule.len / sizeof(int32_t), vectors));
     return done ? Py_NewRef(Py_None) : PyErr_NoMemory();
 }
 
@@ -211,9 +241,7 @@ static PyObject *py_merge_products(PyObject *Py_UNUSED(module), PyObject *args) 
         return NULL;
     Products into = products_of(&sums, &pivots, &members),
              from = products_of(&other_sums, &other_pivots, &members);
-    PyThreadState *thread = PyEval_SaveThread();
-    merge_products(&into, &from);
-    PyEval_RestoreThread(thread);
+    WITHOUT_GIL(merge_products(&into, &from));
     Py_RETURN_NONE;
 }
 
@@ -231,9 +259,7 @@ static PyObject *py_welch_products(PyObject *Py_UNUSED(module), PyObject *args) 
         return NULL;
     Products products = products_of(&sums, &pivots, &members);
     const Pool pools[] = {{a.buf, a.len}, {b.buf, b.len}};
-    PyThreadState *thread = PyEval_SaveThread();
-    welch_products(&products, pools, t.buf, scores.buf, counts.buf);
-    PyEval_RestoreThread(thread);
+    WITHOUT_GIL(welch_products(&products, pools, t.buf, scores.buf, counts.buf));
     Py_RETURN_NONE;
 }
 
@@ -243,9 +269,7 @@ static PyObject *py_add_gram(PyObject *Py_UNUSED(module), PyObject *args) {
     BUFFER(dots);
     if (!PyArg_ParseTuple(args, "O&O&w*", strided, &a, strided, &b, &dots))
         return NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    add_gram(a.buf, a.shape[0], b.buf, b.shape[0], a.shape[1], dots.buf, vectors);
-    PyEval_RestoreThread(thread);
+    WITHOUT_GIL(add_gram(a.buf, a.shape[0], b.buf, b.shape[0], a.shape[1], dots.buf, vectors));
     Py_RETURN_NONE;
 }
 
@@ -259,9 +283,7 @@ static PyObject *py_add_fingerprints(PyObject *Py_UNUSED(module), PyObject *args
         return NULL;
     Tile tile = tile_of(&samples, NULL, missing);
     tile.ids = ids.buf;
-    PyThreadState *thread = PyEval_SaveThread();
-    add_fingerprints(prints.buf, &tile, keys.buf);
-    PyEval_RestoreThread(thread);
+    WITHOUT_GIL(add_fingerprints(prints.buf, &tile, keys.buf));
     Py_RETURN_NONE;
 }
 
@@ -284,6 +306,8 @@ static PyMethodDef methods[] = {
     {"describe", py_describe, METH_VARARGS, NULL},
     {"add_class_sums", py_add_class_sums, METH_VARARGS, NULL},
     {"centre_classes", py_centre_classes, METH_VARARGS, NULL},
+    {"add_to_histograms", py_add_to_histograms, METH_VARARGS, NULL},
+    {"pool_bins", py_pool_bins, METH_VARARGS, NULL},
     {"add_products", py_add_products, METH_VARARGS, NULL},
     {"add_byte_pairs", py_add_byte_pairs, METH_VARARGS, NULL},
     {"merge_products", py_merge_products, METH_VARARGS, NULL},

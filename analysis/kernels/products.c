@@ -35,7 +35,7 @@ typedef struct {
     Factor a, b;
     Place in_a[MAX_PREFIXES][MAX_TERMS / 3], in_b[BLOCK_LASTS][3];
     double high[NONE + 1][NONE + 1], low[NONE][NONE];
-} Block;
+} Matrices;
 
 static void portable_dots(const void *const *a, const void *const *b, int bytes, Arithmetic arithmetic,
                           Dots *dots) {
@@ -85,7 +85,7 @@ static void multiply_into_limbs(int16_t *restrict low, int16_t *restrict high, c
 }
 
 /* Neither row has a high limb. */
-static Row product_row(Block *block, const Chunk *chunk, Row x, Row y) {
+static Row product_row(Matrices *block, const Chunk *chunk, Row x, Row y) {
     void *low = block->formed[block->formed_count++], *high = NULL;
     int bytes = chunk->row_bytes;
     if (chunk->arithmetic != SHORTS) {
@@ -113,7 +113,7 @@ static Place place_row(Factor *factor, Row row) {
 }
 
 /* `sibling`, unless null, has the places of the terms without the prefix's last column. */
-static void add_prefix(Block *block, const Chunk *chunk, const int32_t *members, int length, Place *places,
+static void add_prefix(Matrices *block, const Chunk *chunk, const int32_t *members, int length, Place *places,
                        const Place *sibling) {
     Row rows[MAX_TERMS / 3] = {{block->a.rows[0], NULL, 1}};
     int terms = 1;
@@ -129,14 +129,14 @@ static void add_prefix(Block *block, const Chunk *chunk, const int32_t *members,
         places[term] = sibling && term % 3 == 0 ? sibling[term] : place_row(&block->a, rows[term]);
 }
 
-static void add_last(Block *block, const Chunk *chunk, int32_t column) {
+static void add_last(Matrices *block, const Chunk *chunk, int32_t column) {
     Place *places = block->in_b[column % BLOCK_LASTS];
     places[0] = (Place){0, NONE};
     for (int power = chunk->complete[column]; power <= 2; power++)
         places[power] = place_row(&block->b, power_row(chunk, column, power));
 }
 
-static void multiply(Block *block, const Chunk *chunk, Vectors vectors) {
+static void multiply(Matrices *block, const Chunk *chunk, Vectors vectors) {
     void (*kernel)(const void *const *, const void *const *, int, Arithmetic, Dots *) = portable_dots;
 #ifdef __x86_64__
     if (vectors)
@@ -166,7 +166,7 @@ INLINE wide to_wide(double x) {
 
 typedef enum { WHOLE, LIMBS, HIGH_AND_LOW } Parts; /* how a block's result holds a sum */
 
-INLINE wide exact_sum(const Block *block, Place a, Place b, Parts parts) {
+INLINE wide exact_sum(const Matrices *block, Place a, Place b, Parts parts) {
     double sum = block->high[a.low][b.low];
     if (parts == HIGH_AND_LOW)
         return to_wide(sum) + (int64_t)block->low[a.low][b.low];
@@ -177,7 +177,7 @@ INLINE wide exact_sum(const Block *block, Place a, Place b, Parts parts) {
     return (int64_t)upper * LIMB + (int64_t)sum;
 }
 
-INLINE void commit(void *sums, Word word, int terms, const Block *block, const Place *a, const Place *b,
+INLINE void commit(void *sums, Word word, int terms, const Matrices *block, const Place *a, const Place *b,
                    Parts parts) {
     for (int term = 0; term < terms / 3; term++)
         for (int power = 0; power < 3; power++) {
@@ -200,7 +200,7 @@ INLINE bool same_prefix(const int32_t *a, const int32_t *b, int length) {
 
 /* Sums as many of the scheduled tuples as make one block, and returns how many. */
 INLINE ptrdiff_t add_block(const Products *products, const Chunk *chunk, const int32_t *schedule,
-                           ptrdiff_t count, Block *block, Vectors vectors, int variates, int terms) {
+                           ptrdiff_t count, Matrices *block, Vectors vectors, int variates, int terms) {
     uint8_t prefix_of[MAX_PREFIXES * BLOCK_LASTS];
     int length = variates - 1, prefixes = 0, taken = 0;
     const int32_t *previous = NULL;
@@ -253,7 +253,7 @@ bool add_products(const Products *products, const Chunk *chunk, const int32_t *s
     if (vectors && avx2_suits_pairs(products, chunk))
         return avx2_add_pairs(products, chunk, schedule, count);
 #endif
-    Block *block = aligned_alloc(_Alignof(Block), sizeof *block);
+    Matrices *block = aligned_alloc(_Alignof(Matrices), sizeof *block);
     if (!block)
         return false;
     block->a.rows[0] = block->b.rows[0] = chunk->powers + chunk->rows * products->columns * chunk->row_bytes;

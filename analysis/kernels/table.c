@@ -1,42 +1,31 @@
 #include "table.h"
 
-#include <string.h>
-
-Centred load_centred(const Table *table, int group, ptrdiff_t column) {
-    if (table->word != REAL) {
-        wide sum[MAX_POWER + 1] = {0};
-        pool_exact(table, group, column, sum, table->powers);
-        Centred centred = {{0}, 0};
-        centre_exact(&centred, sum, table->powers, pivot_of_sums(sum));
-        return centred;
-    }
-    const double *cell = cell_at(table, group, column);
-    Centred centred = {{0}, cell[table->powers + 1]};
-    memcpy(centred.sum, cell, (table->powers + 1) * sizeof(double));
+static Centred load_centred(const Table *table, int group, ptrdiff_t column) {
+    if (table->word == REAL)
+        return load_real(table, group, column, table->powers);
+    wide sum[MAX_POWER + 1] = {0};
+    pool_exact(table, group, column, sum, table->powers);
+    Centred centred = {{0}, 0};
+    centre_exact(&centred, sum, table->powers, pivot_of_sums(sum));
     return centred;
 }
 
-/* Both move to their joint mean. What rounding the pivot loses stays in sum[1]. */
-void pool_centred(Centred *into, Centred other, int powers) {
-    if (other.sum[0] == 0)
-        return;
-    if (into->sum[0] == 0)
-        into->pivot = other.pivot;
-    double excess = into->sum[1] + other.sum[1] + (other.pivot - into->pivot) * other.sum[0];
-    double pivot = into->pivot + excess / (into->sum[0] + other.sum[0]);
-    shift_real(into->sum, powers, into->pivot - pivot);
-    shift_real(other.sum, powers, other.pivot - pivot);
+INLINE void add_up_to(int powers, Table *table, int group, ptrdiff_t column, const Centred *other) {
+    Centred centred = load_real(table, group, column, powers);
+    pool_centred(&centred, *other, powers);
+    double *cell = cell_at(table, group, column);
     for (int p = 0; p <= powers; p++)
-        into->sum[p] += other.sum[p];
-    into->pivot = pivot;
+        cell[p] = centred.sum[p];
+    cell[powers + 1] = centred.pivot;
 }
 
-void add_centred(Table *table, int group, ptrdiff_t column, Centred other) {
-    Centred centred = load_centred(table, group, column);
-    pool_centred(&centred, other, table->powers);
-    double *cell = cell_at(table, group, column);
-    memcpy(cell, centred.sum, (table->powers + 1) * sizeof(double));
-    cell[table->powers + 1] = centred.pivot;
+void add_centred(Table *table, int group, ptrdiff_t column, const Centred *other) {
+    if (table->powers == 2)
+        add_up_to(2, table, group, column, other);
+    else if (table->powers == 4)
+        add_up_to(4, table, group, column, other);
+    else
+        add_up_to(6, table, group, column, other);
 }
 
 void merge_tables(Table *into, const Table *from) {
@@ -45,7 +34,8 @@ void merge_tables(Table *into, const Table *from) {
             if (column % CLAIM_STEP == 0 && load_centred(from, group, column).sum[0] > 0)
                 claim_page(into, group, column);
             if (into->word == REAL) {
-                add_centred(into, group, column, load_centred(from, group, column));
+                Centred centred = load_centred(from, group, column);
+                add_centred(into, group, column, &centred);
                 continue;
             }
             wide sum[MAX_POWER + 1] = {0};

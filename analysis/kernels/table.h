@@ -117,9 +117,30 @@ INLINE void centre_exact(Centred *centred, wide *sum, int powers, int64_t pivot)
     centred->pivot = (double)pivot;
 }
 
-Centred load_centred(const Table *table, int group, ptrdiff_t column);
-void pool_centred(Centred *into, Centred other, int powers);
-void add_centred(Table *table, int group, ptrdiff_t column, Centred other);
+/* Both move to their joint mean. What rounding the pivot loses stays in sum[1]. */
+INLINE void pool_centred(Centred *into, Centred other, int powers) {
+    if (other.sum[0] == 0)
+        return;
+    if (into->sum[0] == 0)
+        into->pivot = other.pivot;
+    double excess = into->sum[1] + other.sum[1] + (other.pivot - into->pivot) * other.sum[0];
+    double pivot = into->pivot + excess / (into->sum[0] + other.sum[0]);
+    shift_real(into->sum, powers, into->pivot - pivot);
+    shift_real(other.sum, powers, other.pivot - pivot);
+    for (int p = 0; p <= powers; p++)
+        into->sum[p] += other.sum[p];
+    into->pivot = pivot;
+}
+
+INLINE Centred load_real(const Table *table, int group, ptrdiff_t column, int powers) {
+    const double *cell = cell_at(table, group, column);
+    Centred centred = {{0}, cell[powers + 1]};
+    for (int p = 0; p <= powers; p++)
+        centred.sum[p] = cell[p];
+    return centred;
+}
+
+void add_centred(Table *table, int group, ptrdiff_t column, const Centred *other);
 
 /* `into` has at least the columns of `from`, and words at least as wide. */
 void merge_tables(Table *into, const Table *from);

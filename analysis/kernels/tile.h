@@ -16,6 +16,19 @@ typedef struct {
     double missing; /* a value of the samples' type */
 } Tile;
 
+/* Some traces of one group, by some columns. */
+typedef struct {
+    const char *const *rows;
+    int group, count, width;
+    ptrdiff_t first;
+} Block;
+
+INLINE Block rows_from(Block block, int row, int most) {
+    block.rows += row;
+    block.count = MIN(most, block.count - row);
+    return block;
+}
+
 INLINE int32_t integer_at(const void *at, SampleType type) {
     return type == U8    ? *(const uint8_t *)at
            : type == I8  ? *(const int8_t *)at

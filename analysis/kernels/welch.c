@@ -56,7 +56,7 @@ INLINE void pool_shapes(Shape *shapes, const Table *table, Pool pool, ptrdiff_t 
         for (int c = 0; c < count; c++) {
             centred[c] = (Centred){{0}, 0};
             for (ptrdiff_t i = 0; i < pool.count; i++)
-                pool_centred(&centred[c], load_centred(table, pool.groups[i], first + c), powers);
+                pool_centred(&centred[c], load_real(table, pool.groups[i], first + c, powers), powers);
         }
     } else {
         int64_t pivots[BATCH];

@@ -141,3 +141,19 @@ def test_snr_from_moments_leaves_out_missing_samples():
     moments = Moments(1, 3)
     moments.update([[4, 1, 0], [4, 1, 2], [4, 2, 4], [4, 9, 6]], [0, 0, 2, 2], [0, 2, 3], missing=9)
     assert snr(moments).tolist() == [0, 0, math.inf, 4]
+
+
+@pytest.mark.parametrize("layout", "CF")
+@pytest.mark.parametrize("dtype", "bBhHfd")
+def test_every_type_is_counted_and_summed_alike(kernels, rng, dtype, layout):
+    values, labels = rng.integers(0, 40, (203, 259)), rng.integers(0, 3, 203)
+    samples = values.astype(dtype, order=layout)
+    histograms, sums, moments = Histograms(259, 8, 32, 6, 3), ClassSums(3, 259), Moments(3, 3)
+    histograms.update(samples, labels, missing=20)
+    bins = np.where(values == 20, -1, ((values - 8) // 4).clip(0, 5))
+    expected = [(bins[labels == label, :, None] == np.arange(6)).sum(axis=0) for label in range(3)]
+    assert np.array_equal(histograms.counts, np.stack(expected, axis=1))
+    sums.update(samples, labels)
+    moments.update(np.full((1, 259), 0.5), [0], missing=0.5)  # makes the sums real
+    moments.update(samples, labels)
+    np.testing.assert_allclose(sums.snr(), snr(moments), rtol=1e-9)

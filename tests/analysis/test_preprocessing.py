@@ -46,3 +46,15 @@ def test_cycles_are_integrated(rng, period, phase):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call(np.zeros((2, 50)))
+
+
+@pytest.mark.parametrize(("length", "max_shift"), [(3, 9), (50, 0), (47, 6)])
+def test_the_match_is_pearsons_at_the_best_shift(rng, length, max_shift):
+    samples, pattern = rng.normal(1e6, 1, (5, 80)), rng.normal(size=length)
+    windows = np.lib.stride_tricks.sliding_window_view(samples, length, axis=1)
+    matches = [
+        [np.corrcoef(x, pattern)[0, 1] for x in row[10 - max_shift : 11 + max_shift]] for row in windows
+    ]
+    np.testing.assert_allclose(
+        Aligner(pattern, 10, max_shift).locate(samples)[1], np.max(matches, 1), atol=1e-8
+    )

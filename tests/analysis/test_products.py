@@ -273,3 +273,15 @@ def test_full_range_pairs_are_exact_on_any_processor(kernels, rng, peak):
     for (i, j), sums in zip(products.tuples, products._sums[0], strict=True):
         expected = [(centred[:, i] ** a * centred[:, j] ** b).sum() for a in range(3) for b in range(3)]
         assert [int(high) << 64 | int(low) for low, high in sums] == expected
+
+
+@pytest.mark.parametrize("missing", [None, 255])
+def test_columns_are_told_apart_alike_in_any_type_and_layout(rng, missing):
+    samples = rng.integers(0, 3, (300, 8), np.uint8)
+    samples[:, 1], samples[:, 2], samples[:, 3] = 255, 0, np.where(samples[:, 3], 255, 9)
+    samples[:, 5:] = samples[:, [0]]
+    samples[299, 6], samples[7, 7] = samples[299, 6] + 1, 255
+    columns = Distinct()
+    for index, (dtype, layout) in enumerate(["BF", "BC", "hF", "fC"]):
+        columns.update(samples.astype(dtype, order=layout), 0, 8 * index + np.arange(8), missing)
+    assert columns.representative.tolist() == [0, -1, -1, -1 if missing else 3, 4, 0, 6, 7] * 4
