@@ -43,7 +43,7 @@ def _in_processes(work: Callable[..., Result], entries: Sequence[Entry], jobs: i
     pool = ProcessPoolExecutor(jobs, initializer=collect_seldom, env=limits)
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "A worker stopped")  # loky renews one that has grown
+            warnings.filterwarnings("ignore", "A worker", module="loky")  # it renews one that has grown
             for done in as_completed([pool.submit(work, entry, progress=False) for entry in entries]):
                 yield done.result()
     except BrokenExecutor as error:
