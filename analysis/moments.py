@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _kernels
 from .tiles import RANGES, check_groups, checked_ids, checked_labels, checked_tile
-from .words import INT32, INT128, REAL, word_for
+from .words import INT32, INT128, REAL, word_for, written_zeros
 
 MAX_ORDER = 3
 MAX_COLUMNS = 2**31
@@ -69,7 +69,8 @@ class Moments:
         groups = checked_labels(labels, len(tile), self.groups)
         limits = RANGES.get(tile.dtype.char)
         peak = max(-limits[0], limits[1]) if limits else None
-        self._make_room(int(ids.max(initial=-1)) + 1, peak, len(tile))
+        fills = columns is None and not self.columns and len(np.unique(groups)) == self.groups
+        self._make_room(int(ids.max(initial=-1)) + 1, peak, len(tile), fills)
         self._count = max(self._count, _kernels.accumulate(self._store, tile, groups, ids, missing))
 
     def merge(self, other: "Moments", columns: ArrayLike | None = None) -> None:
@@ -117,11 +118,15 @@ class Moments:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_store": np.ascontiguousarray(self.cells)}
 
-    def _zeros(self, columns: int, word: np.dtype[Any]) -> NDArray[Any]:
-        return np.zeros((self.groups, columns, 1 + 2 * self.order + (word == REAL)), word)
+    def _zeros(self, columns: int, word: np.dtype[Any], written: bool = False) -> NDArray[Any]:
+        shape = self.groups, columns, 1 + 2 * self.order + (word == REAL)
+        return written_zeros(shape, word) if written else np.zeros(shape, word)
 
-    def _make_room(self, columns: int, peak: int | None, traces: int) -> None:
-        """Grow and widen for `traces` more samples of up to `peak` (None for floats) in any cell."""
+    def _make_room(self, columns: int, peak: int | None, traces: int, fills: bool = False) -> None:
+        """Grow and widen for `traces` more samples of up to `peak` (None for floats) in any cell.
+
+        Pages are taken as they are used, unless the tile `fills` them all: at once, they cost half as much.
+        """
         if columns > MAX_COLUMNS:
             raise ValueError(f"column ids must be below {MAX_COLUMNS}")
         word = REAL
@@ -131,7 +136,8 @@ class Moments:
             self._peak = peak
         capacity = self._store.shape[1]
         if columns > capacity or word != self._store.dtype:
-            store = self._zeros(max(columns, capacity * 3 // 2) if columns > capacity else capacity, word)
+            capacity = max(columns, capacity * 3 // 2) if columns > capacity else capacity
+            store = self._zeros(capacity, word, fills)
             if word == self._store.dtype:
                 store[:, : self.columns] = self.cells
             else:
