@@ -13,13 +13,14 @@ from ..analysis.engines import libraries_for
 from ..capture.files import Table, TraceFile, open_traces
 from ..reports.results import Results
 from .cluster import Cluster
-from .definition.classes import plugin
+from .definition.plugins import plugin
 from .evaluation import second_opinions
 from .evaluation.assessment import Scope
 from .evaluation.tally import INTERRUPTED
 from .evaluation.verdict import assess
+from .sources.flaws import flaws
 from .sources.processing import Processing
-from .sources.stored import StoredTraces, flaws
+from .sources.stored import StoredTraces
 
 Classifier = Callable[[Mapping[str, Table]], ArrayLike]
 """From a file's metadata to the class of each trace, as a specific t-test needs."""

@@ -10,7 +10,7 @@ from ...analysis.cpa import Model
 from ...analysis.engines import libraries_for
 from ...capture.files import open_traces
 from ...reports.attack import AttackResults
-from ..definition.classes import plugin
+from ..definition.plugins import plugin
 from ..sources.processing import Processing, processed
 from ..sources.stored import describe, stored_places
 from .aes import attack_aes

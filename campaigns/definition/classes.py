@@ -1,20 +1,14 @@
 """The two classes of a fixed-versus-random test, from a campaign's values or its Python function."""
 
-import functools
-import runpy
-import traceback
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .campaign import Campaign, Value
-from .spelling import read_text
+from .plugins import blaming, plugin
 
 FIXED, RANDOM = 0, 1
 
@@ -87,39 +81,6 @@ def _show(value: Value) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_show, value[:4]))}{', …' if len(value) > 4 else ''}]"
     return hex(value) if value >= 2**24 else str(value)
-
-
-@contextmanager
-def blaming(code: str) -> Iterator[None]:
-    """A mistake in the Python that a campaign names is bad input."""
-    try:
-        yield
-    except ValueError:
-        raise
-    except Exception as error:
-        lines = [
-            f" in line {frame.lineno}"
-            for frame in traceback.extract_tb(error.__traceback__)
-            if code.startswith(frame.filename)
-        ]
-        raise ValueError(f"{code} raised {type(error).__name__}{''.join(lines[-1:])}: {error}") from error
-
-
-def plugin(reference: str) -> Callable[..., Any]:
-    """The function that a campaign names as "file.py:name"."""
-    file, _, name = reference.rpartition(":")
-    if not Path(file).is_file():
-        raise ValueError(f'{reference} is not "file.py:function" with a file that exists')
-    with blaming(file):
-        function: Callable[..., Any] | None = _run(file, read_text(Path(file))).get(name)
-    if not callable(function):
-        raise ValueError(f"{file} defines no function `{name}`")
-    return function
-
-
-@functools.lru_cache(maxsize=16)
-def _run(file: str, _content: str) -> dict[str, Any]:
-    return runpy.run_path(file)
 
 
 def most_telling(modulus: int, shares: int, low: int = 0, high: int | None = None) -> int:

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...capture.board import Words
 from .campaign import Campaign, Input, Target, Variable
-from .classes import FIXED, RANDOM, Case, Draw, Rules, Values, blaming, plugin
+from .classes import FIXED, RANDOM, Case, Draw, Rules, Values
 from .packing import Elements, pack, shares_of
+from .plugins import blaming, plugin
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from hypothesis import given, strategies as st
 
 from masklab.campaigns.cli import parser
 from masklab.campaigns.definition.campaign import builtin_campaigns, load
-from masklab.campaigns.definition.classes import plugin
+from masklab.campaigns.definition.plugins import plugin
 from masklab.campaigns.definition.spelling import spelled, whole_number
 from masklab.campaigns.regression.gate import _read_baseline
 from masklab.campaigns.regression.suite import load_suite
