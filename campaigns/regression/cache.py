@@ -28,13 +28,13 @@ def cache_entry(campaign: Campaign, firmware: Firmware) -> Path:
         for reference in msgspec.structs.astuple(campaign.classes)
         if reference
     ]
-    known = firmware.provenance
-    image = _image(firmware.operation.elf, known["image sha256"]), known["compiler"]
+    elf = firmware.operation.elf  # read anew each time: it may have been rebuilt during the run
+    image = _image(elf, of_files([elf])), firmware.provenance["compiler"]
     return cache_folder() / "results" / digest((_lab(), image, settings, plugins, of_inputs(campaign)))
 
 
 @cache
-def _image(elf: Path, _sha256: str) -> str:
+def _image(elf: Path, _contents: str) -> str:
     """All of an ELF but the names of its object files, which gcc draws at random for temporary ones."""
     program = Program(elf)
     with elf.open("rb") as file:

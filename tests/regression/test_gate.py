@@ -11,6 +11,7 @@ from regression_project import BRANCH, LEAK, RUN, edit
 
 from masklab.campaigns import regress
 from masklab.campaigns.cli import main
+from masklab.campaigns.definition.firmware import firmware_of
 from masklab.campaigns.regression import cache
 from masklab.campaigns.regression.compare import changes
 from masklab.campaigns.regression.measure import measure
@@ -208,6 +209,24 @@ def test_the_cache_misses_whenever_a_result_could_change(accepted, monkeypatch):
     ):
         change()
         assert [cached(), cached()] == [False, True]
+
+
+def test_a_run_whose_elf_is_rebuilt_under_it_is_not_kept(accepted, monkeypatch):
+    """Its control and its cycles are those of the other image."""
+    slow, block = "nop; " * 20, Bench.block
+
+    def rebuilding(bench, *arguments):
+        monkeypatch.setattr(Bench, "block", block)
+        accepted.write()
+        firmware_of(load_suite().entries[0].campaign)
+        return block(bench, *arguments)
+
+    accepted.write(inside=slow)
+    monkeypatch.setenv("MASKLAB_THREADS", "1")
+    monkeypatch.setattr(Bench, "block", rebuilding)
+    regress()
+    accepted.write(inside=slow)
+    assert kinds(regress()) == {"cycles"}
 
 
 def test_an_interrupted_suite_resumes(project, monkeypatch):
