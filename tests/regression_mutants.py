@@ -69,6 +69,8 @@ MUTANTS = [
            FIRST_MASK, "m->draw(m, v + count, count, modulus / 2);", gadget("decompose-mod")),
     Mutant("masks that are never drawn", "masking/shift.c", "bit_to_arithmetic",
            FIRST_MASK, "row_clear(v + count, count);", gadget("decompose")),
+    Mutant("a carry's sign without its first mask", "masking/carry.c", "add_sign",
+           FIRST_MASK, "row_clear(v + count, count);", gadget("btoaq-carry")),
     Mutant("a dropped refresh", "masking/shift.c", "bit_to_arithmetic",
            "m->draw(m, r, words, modulus);", "row_clear(r, words);", gadget("shift-mod", 3)),
     Mutant("a mask wiped before its use", "masking/keccak.c", "masked_keccak_rounds",

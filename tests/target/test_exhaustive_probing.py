@@ -43,8 +43,10 @@ def btoaq_delta(c):
 
 
 def btoaq_carry(c):
+    """In place, as the signer calls it: each Boolean share is overwritten by an arithmetic one."""
     c.word_bits, width = 2, 3 if c.shares == 2 else 1
-    c.call("btoaq_carry", c.context, c.row(), c.sharing(2**width, boolean=True), 1, width, 3)
+    x = c.sharing(2**width, boolean=True)
+    c.call("btoaq_carry", c.context, x, x, 1, width, 3)
 
 
 def modq_to_boolean(c):
