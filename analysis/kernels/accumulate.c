@@ -178,9 +178,10 @@ static void add_staged(Table *table, const Tile *tile, Block block, Scratch *scr
     Sums *sums = scratch->exact.sums;
     memset(sums, 0, block.width * sizeof *sums);
     bool plain = is_plain(tile);
-    for (int row = 0; row < block.count; row += STAGE_ROWS) {
-        Block part = rows_from(block, row, STAGE_ROWS);
-        const int16_t *rows[STAGE_ROWS];
+    int most = plain && vectors == WITH_AVX512 ? AVX512_ROWS : STAGE_ROWS;
+    for (int row = 0; row < block.count; row += most) {
+        Block part = rows_from(block, row, most);
+        const int16_t *rows[AVX512_ROWS];
         for (int r = 0; r < part.count; r++)
             rows[r] =
                 plain ? (const int16_t *)part.rows[r] + part.first : scratch->exact.stage + r * STAGE_PITCH;

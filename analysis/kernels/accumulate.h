@@ -5,9 +5,10 @@
 #include "tile.h"
 
 enum {
-    LANES = 16,                            /* int16 samples in a vector */
-    STAGE_ROWS = 128,                      /* the most rows that a staged kernel sums exactly */
-    STAGE_WIDTH = 512,                     /* columns staged at once */
+    LANES = 16,        /* int16 samples in a vector */
+    STAGE_ROWS = 128,  /* the most rows that a staged kernel sums exactly */
+    AVX512_ROWS = 320, /* rows read in place at once: their lines fit the first-level cache */
+    STAGE_WIDTH = 512, /* columns staged at once */
     STAGE_PITCH = STAGE_WIDTH + 2 * LANES, /* not a power of two, to spread rows over the cache */
     SWEEP_ROWS = 32768,                    /* the most rows whose plain sum fits 32 bits */
     SWEEP_WIDTH = 8192,                    /* columns read in place at once, at order 1 */
@@ -41,7 +42,7 @@ void avx2_sweep_rows(const int16_t *const *rows, int count, int width, int32_t *
 /* Orders 2 and 3: adds powers 1 and up of at most STAGE_ROWS rows to `sums`. `width` is a multiple of 4. */
 void avx2_sum_rows(const int16_t *const *rows, int count, int width, int powers, Sums *sums);
 
-/* The same, where `width` is a multiple of LANES. */
+/* The same for at most AVX512_ROWS, where `width` is a multiple of LANES. */
 void avx512_sum_rows(const int16_t *const *rows, int count, int width, int powers, Sums *sums);
 #endif
 

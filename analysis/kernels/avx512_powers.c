@@ -4,7 +4,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define AVX512 __attribute__((target("avx512f,avx512ifma")))
+#define AVX512 __attribute__((target("avx512bw,avx512ifma")))
 
 enum { WIDTH = 8, CUBE_BITS = 45, LIMB_BITS = 52 };
 
@@ -12,9 +12,10 @@ typedef struct {
     __m512i low, high;
 } Limbs;
 
-/* Factors are unsigned, so the fifth power is summed as (x^3 + 2^CUBE_BITS)·x^2. */
+/* Of the even columns, or of the odd ones. Factors are unsigned, so u = x^3 + 2^CUBE_BITS stands for the
+ * cube: `third` sums u, `fifth` u·x^2 and `sixth` u^2. */
 typedef struct {
-    __m512i first, second, third;
+    __m512i second, third;
     Limbs fourth, fifth, sixth;
 } Powers;
 
@@ -23,16 +24,15 @@ AVX512 INLINE void add_limbs(Limbs *sum, __m512i a, __m512i b) {
     sum->high = _mm512_madd52hi_epu64(sum->high, a, b);
 }
 
-AVX512 INLINE void add_row(Powers *sums, const int16_t *row, int powers) {
-    __m512i x = _mm512_cvtepi16_epi64(_mm_loadu_si128((const void *)row));
-    __m512i square = _mm512_mul_epi32(x, x), cube = _mm512_mul_epi32(square, x);
-    sums->first += x;
+/* Only the low half of each lane of x counts. */
+AVX512 INLINE void add_powers(Powers *sums, __m512i x, __m512i square, int powers) {
+    __m512i u = _mm512_mul_epi32(square, x) + (1LL << CUBE_BITS);
     sums->second += square;
-    sums->third += cube;
+    sums->third += u;
     add_limbs(&sums->fourth, square, square);
     if (powers == 6) {
-        add_limbs(&sums->fifth, cube + (1LL << CUBE_BITS), square);
-        add_limbs(&sums->sixth, _mm512_abs_epi64(cube), _mm512_abs_epi64(cube));
+        add_limbs(&sums->fifth, u, square);
+        add_limbs(&sums->sixth, u, u);
     }
 }
 
@@ -40,31 +40,39 @@ AVX512 INLINE wide joined(const Limbs *sum, int lane) {
     return ((wide)(uint64_t)sum->high[lane] << LIMB_BITS) + (uint64_t)sum->low[lane];
 }
 
-AVX512 INLINE void commit(Sums *sums, Powers own, int powers) {
+AVX512 INLINE void commit(Sums *sums, Powers own, int count, int powers) {
+    int64_t bias = (int64_t)count << CUBE_BITS;
     for (int lane = 0; lane < WIDTH; lane++) {
-        wide *sum = sums[lane];
-        sum[1] += own.first[lane];
+        wide *sum = sums[2 * lane];
+        int64_t cubes = own.third[lane] - bias;
         sum[2] += own.second[lane];
-        sum[3] += own.third[lane];
+        sum[3] += cubes;
         sum[4] += joined(&own.fourth, lane);
         if (powers == 6) {
-            sum[5] += joined(&own.fifth, lane) - ((wide)(uint64_t)own.second[lane] << CUBE_BITS);
-            sum[6] += joined(&own.sixth, lane);
+            sum[5] += joined(&own.fifth, lane) - (wide)own.second[lane] * (1LL << CUBE_BITS);
+            sum[6] += joined(&own.sixth, lane) - (wide)(2 * cubes + bias) * (1LL << CUBE_BITS);
         }
     }
 }
 
 AVX512 INLINE void sum_rows(const int16_t *const *rows, int count, int width, int powers, Sums *sums) {
+    typedef int32_t Words __attribute__((vector_size(64)));
     for (int c = 0; c < width; c += LANES) {
-        Powers left = {0}, right = {0};
+        Words first = {0};
+        Powers even = {0}, odd = {0};
         for (int r = 0; r < count; r++) {
             /* Staggered, so that the rows do not all reach a new cache line in one step. */
             __builtin_prefetch((const void *)((uintptr_t)(rows[r] + c) + 64 + (r & 1) * 32));
-            add_row(&left, rows[r] + c, powers);
-            add_row(&right, rows[r] + c + WIDTH, powers);
+            __m512i x = _mm512_cvtepi16_epi32(_mm256_loadu_si256((const void *)(rows[r] + c)));
+            __m512i size = _mm512_abs_epi32(x), square = _mm512_madd_epi16(size, size);
+            first += (Words)x;
+            add_powers(&even, x, square & 0xffffffff, powers);
+            add_powers(&odd, _mm512_srli_epi64(x, 32), _mm512_srli_epi64(square, 32), powers);
         }
-        commit(sums + c, left, powers);
-        commit(sums + c + WIDTH, right, powers);
+        for (int lane = 0; lane < LANES; lane++)
+            sums[c + lane][1] += first[lane];
+        commit(sums + c, even, count, powers);
+        commit(sums + c + 1, odd, count, powers);
     }
 }
 

@@ -24,8 +24,10 @@ static Vectors vectors;
 static Vectors best_vectors(void) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        return __builtin_cpu_supports("avx512ifma") && __builtin_cpu_supports("avx512vnni") ? WITH_AVX512
-                                                                                            : WITH_AVX2;
+        return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512ifma") &&
+                       __builtin_cpu_supports("avx512vnni")
+                   ? WITH_AVX512
+                   : WITH_AVX2;
 #endif
     return PORTABLE;
 }
