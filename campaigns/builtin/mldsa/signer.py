@@ -7,6 +7,12 @@ from masklab.campaigns import Case, Target, Values
 from masklab.campaigns.parameters.mldsa import NONCES, PARAMETERS, check_nonce
 
 SECRET_WORDS = 368
+ONES = 2**32 - 1
+ON_A_BOUNDARY = {"hedged": ONES - 7, "random": ONES - 47, "deterministic": ONES - 68}
+"""By nonce, the highest last word of K that puts a coefficient of ML-DSA-44's w on a boundary of Decompose.
+
+Only there does an unmasked w carry, so the masks-off control needs it to see the word gadgets' carry.
+"""
 
 
 def sign_cases(target: Target, default_nonce: str = "hedged") -> list[Case]:
@@ -31,14 +37,16 @@ def sign_cases(target: Target, default_nonce: str = "hedged") -> list[Case]:
     def any_y(rng: np.random.Generator, count: int) -> NDArray[np.int64]:
         return rng.integers(0, 2**32, (count, 256))
 
-    return [
-        Case(
-            f"K = {k:#x} in each word, s = {s}",
-            {"secret": encode(np.full((1, 8), k), np.full((1, coefficients), s))[0], "y": k, "mode": mode},
+    def case(k: int, last: int, s: int) -> Case:
+        key = encode(np.array([[k] * 7 + [last]]), np.full((1, coefficients), s))[0]
+        return Case(
+            f"K = {k:#x} in each word{f' but a last of {last:#x}' * (last != k)}, s = {s}",
+            {"secret": key, "y": k, "mode": mode},
             {"secret": any_key, "y": any_y, "mode": mode},
         )
-        for k, s in ((0, p.eta), (2**32 - 1, -1))
-    ]
+
+    carries = (target.scheme, target.gadgets) == ("ml-dsa-44", "word")
+    return [case(0, 0, p.eta), case(ONES, ON_A_BOUNDARY[nonce] if carries else ONES, -1)]
 
 
 def retry_cases(target: Target) -> list[Case]:
