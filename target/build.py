@@ -211,6 +211,9 @@ def _make(
         fcntl.flock(lock, fcntl.LOCK_EX)
         if folder.is_dir():
             return folder
+        if (unfinished := workshop / "unfinished").exists():  # a killed make may leave half an object
+            shutil.rmtree(workshop / "build", ignore_errors=True)
+        unfinished.touch()
         _write_sources(workshop, files)
         done = subprocess.run(
             [make, "--silent", f"-j{os.cpu_count() or 1}", *options],
@@ -222,6 +225,8 @@ def _make(
             errors="replace",
             pass_fds=[lock.fileno()],
         )
+        if done.returncode >= 0:
+            unfinished.unlink()
         if done.returncode:
             raise ValueError(_explain(config, done.stderr))
         staging = Path(tempfile.mkdtemp(dir=root))

@@ -46,6 +46,7 @@ def _in_processes(work: Callable[..., Result], entries: Sequence[Entry], jobs: i
             warnings.filterwarnings("ignore", "A worker", module="loky")  # it renews one that has grown
             for done in as_completed([pool.submit(work, entry, progress=False) for entry in entries]):
                 yield done.result()
+            pool.shutdown()  # a process that is killed leaves its semaphores behind
     except BrokenExecutor as error:
         raise EquipmentError(
             "a run's process was killed, perhaps for want of memory; `--jobs 1` resumes with less"

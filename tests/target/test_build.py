@@ -169,3 +169,14 @@ def test_unknown_operations_are_named(sources):
 def test_the_driver_knows_every_status_of_the_firmware():
     found = re.findall(r"STATUS_(\w+) = (\d+)", (SOURCES / "board/status.h").read_text())
     assert {name: int(value) for name, value in found} == {"OK": 0} | {s.name: s.value for s in Status}
+
+
+def test_a_build_that_was_killed_leaves_no_broken_object(sources, cache):
+    config = Config(optimisation="-O0", shares=1)
+    before = set(cache.glob("objects/*"))
+    build(config, sources)
+    (workshop,) = set(cache.glob("objects/*")) - before
+    next(workshop.rglob("masks*.o")).write_bytes(b"half")
+    (workshop / "unfinished").touch()
+    (sources / "harness/note.h").write_text("\n")
+    assert "masks_init" in symbols(build(config, sources).elf)
