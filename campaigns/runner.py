@@ -21,7 +21,13 @@ from .evaluation.verdict import assess
 from .sources.bench import Bench
 from .sources.measured import open_bench
 
-SIGNER_GADGETS = ("mldsa/btoaq-delta", "mldsa/decompose", "mldsa/zero-test", "mldsa/keccak")
+MAIN_GADGETS = (
+    "mldsa/btoaq-carry",
+    "mldsa/btoaq-delta",
+    "mldsa/decompose",
+    "mldsa/zero-test",
+    "mldsa/keccak",
+)
 
 
 def run(
@@ -86,11 +92,11 @@ def suite(
     each: Callable[[Results], None] = lambda _: None,
     **options: Unpack[Options],
 ) -> list[Results]:
-    """Run campaigns, or else the signer's gadgets, each into a folder of `out`, and write `index.html`.
+    """Run campaigns, or else five ML-DSA gadgets, each into a folder of `out`, and write `index.html`.
 
     `each` is called with the results of each campaign as it ends.
     """
-    chosen = list(campaigns or SIGNER_GADGETS)
+    chosen = list(campaigns or MAIN_GADGETS)
     runs = {
         Path(out, name): load(one, **options) for one, name in zip(chosen, folder_names(chosen), strict=True)
     }

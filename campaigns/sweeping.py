@@ -38,7 +38,7 @@ def sweep(
     each: Callable[[Results], None] = lambda _: None,
     **options: Unpack[Options],
 ) -> SweepResults:
-    """Run campaigns, or else three of the signer's gadgets, at each share count and level of noise.
+    """Run campaigns, or else three ML-DSA gadgets, at each share count and level of noise.
 
     Each run tests up to the order of its share count, and has its own report in a folder of `out`.
     """

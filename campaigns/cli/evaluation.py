@@ -56,7 +56,7 @@ def _run(campaign: str, out: Path, **options: Any) -> Reply:
 
 @command(
     "suite",
-    {"campaigns": option("by default, the signer's gadgets", nargs="*")} | OUT | ORDER | SETTINGS | CLUSTER,
+    {"campaigns": option("by default, five ML-DSA gadgets", nargs="*")} | OUT | ORDER | SETTINGS | CLUSTER,
 )
 def _suite(campaigns: list[str], out: Path, **options: Any) -> Reply:
     """Run several campaigns, and write an index of their reports."""
@@ -108,7 +108,7 @@ def _convert(traces: Path, destination: Path, overwrite: bool = False) -> Reply:
 
 @command(
     "sweep",
-    {"campaigns": option("by default, three of the signer's gadgets", nargs="*")}
+    {"campaigns": option("by default, three ML-DSA gadgets", nargs="*")}
     | OUT
     | ORDER
     | SETTINGS

@@ -10,11 +10,11 @@ from masklab.campaigns.definition.campaign import load
 from masklab.campaigns.definition.classes import cases_of
 from masklab.campaigns.evaluation import multivariate
 from masklab.campaigns.parameters.mldsa import PARAMETERS
-from masklab.campaigns.runner import SIGNER_GADGETS
+from masklab.campaigns.runner import MAIN_GADGETS
 
 
 @pytest.mark.parametrize("shares", [2, 3, 4])
-@pytest.mark.parametrize("gadget", SIGNER_GADGETS)
+@pytest.mark.parametrize("gadget", MAIN_GADGETS)
 def test_a_gadget_is_clean_with_masks_and_leaks_without(tmp_path, gadget, shares):
     traces = 2000 if "keccak" in gadget else 20_000
     results = run(gadget, tmp_path, shares=shares, order=1, traces=traces, model="value")
@@ -24,8 +24,8 @@ def test_a_gadget_is_clean_with_masks_and_leaks_without(tmp_path, gadget, shares
 
 def test_the_suite_is_clean_under_the_default_model_and_has_an_index(tmp_path):
     results = suite([], tmp_path, traces=4000)
-    assert [(each.model, each.verdict) for each in results] == [("cortex-m4", "not-detected")] * 4
-    assert (tmp_path / "index.html").read_text().count("report.html") >= 4
+    assert [(each.model, each.verdict) for each in results] == [("cortex-m4", "not-detected")] * 5
+    assert (tmp_path / "index.html").read_text().count("report.html") >= 5
 
 
 def test_masks_off_is_leakage(tmp_path):
