@@ -38,7 +38,7 @@ ROWS = [
     ("list",),
     ("new out",),
     ("MASKLAB_CACHE=out/cold build --out out",),
-    ("build --out out",),
+    ("build --out out", (), "build --out out"),
     (f"keygen {KEYS}",),
     (SIGN, (), f"keygen {KEYS}"),
     (f"verify --public-key public {SIGNED}", (), f"keygen {KEYS}", SIGN),
