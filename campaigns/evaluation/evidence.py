@@ -166,7 +166,8 @@ class Evidence:
             t = np.where((t > self.limit) & silent, score, t)
         test.max_t = max(test.max_t, float(t.max(initial=0)))
         test.leaks |= leaks
-        test.count += outcome.t.shape[1]
+        # Which columns of other cases' paths lie among a case's own depends on the order of the threads.
+        test.count += len(t) if family.variate > 1 else int(np.count_nonzero(outcome.n_a + outcome.n_b))
         effect = detectable_effect(*sizes, self.limit, POWER)
         known = test.detectable_effect is not None and np.isfinite(effect)
         test.detectable_effect = max(test.detectable_effect or 0.0, effect) if known else None
