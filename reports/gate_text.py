@@ -22,6 +22,8 @@ def headline(gate: Gate) -> str:
         text = f"The gate {'passed' if gate.outcome == 'passed' else 'did not pass'}: {tally}"
     if leaking := sum(bool(run.after and run.after.leaks) for run in gate.runs):
         text += f"; leakage in {counted(leaking, 'run')}"
+    if partial := sum(any(test.sampled for test in run.after.tests) for run in gate.runs if run.after):
+        text += f"; only some of the tuples in {counted(partial, 'run')}"
     return text + (f"; {counted(gate.left_out, 'run')} left out" if gate.left_out else "")
 
 

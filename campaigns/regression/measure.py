@@ -99,7 +99,7 @@ def _record(bench: Bench, results: Results, leaks: list[str]) -> Record:
             Tested(
                 order=test.order,
                 count=test.count,
-                sampled=test.coverage.startswith("about"),
+                sampled=not test.complete,
                 max_t=round(min(abs(test.max_t), INFINITE_T), 2),
                 threshold=round(test.threshold, 2),
             )

@@ -292,3 +292,10 @@ def test_runs_in_other_processes_give_the_same_gate(tmp_path):
     assert all(run.after == run.before and not run.cached for run in gate.runs)
     with pytest.raises(ValueError, match="jobs must be at least 1"):
         regress(suite, tmp_path, jobs=0)
+
+
+def test_the_headline_says_when_tuples_were_left_out(tmp_path, capsys):
+    suite = tmp_path / "suite.toml"
+    suite.write_text('[[run]]\ncampaigns = "mldsa/shift-mod"\nshares = 3\ntraces = 4000\ntuples = 2000\n')
+    assert main(["regress", str(suite), "--accept", "--out", str(tmp_path)]) == 0
+    assert "only some of the tuples in 1 run" in capsys.readouterr().out
