@@ -41,7 +41,8 @@ class Alignment:
 
     def _marks(self, columns: int) -> NDArray[np.bool_]:
         if columns > len(self._divergent):
-            self._divergent = np.pad(self._divergent, (0, 2 * columns - len(self._divergent)))
+            marked, self._divergent = self._divergent, np.zeros(2 * columns, np.bool_)
+            self._divergent[: len(marked)] = marked
         return self._divergent[:columns]
 
     def doubts(self, places: Places, leaking: Collection[str | None] = ()) -> list[str]:

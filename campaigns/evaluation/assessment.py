@@ -22,7 +22,7 @@ from .pair_grid import PairGrid
 from .plans import BUDGETS, Plan, plan
 from .stragglers import straggler_tuples, stragglers
 from .survey import Survey, survey
-from .tally import FIXED_TRACES, RANDOM_TRACES, Acquisition, Tally, first_strip
+from .tally import FIXED_TRACES, PART, RANDOM_TRACES, Acquisition, Tally, first_strip
 
 
 @dataclass(frozen=True)
@@ -206,13 +206,27 @@ class Assessment:
 
     def take_curves(self, order: Indices) -> NDArray[np.float64]:
         """Hands over, for the columns in this order, the univariate t of the case furthest from zero."""
-        by_column, self._t = self._widened(len(order)), self._t[:, :0].copy()
-        return by_column.take(order, axis=1)
+        t, self._t = self._widened(len(order))[:, : len(order)], self._t[:, :0].copy()
+        permute(t, order)
+        return t
 
     def _widened(self, columns: int) -> NDArray[np.float64]:
-        if columns > self._t.shape[1]:
-            self._t = np.pad(self._t, ((0, 0), (0, columns - self._t.shape[1])))
+        if columns > self._t.shape[1]:  # pages to spare cost nothing until used, and a copy costs gigabytes
+            narrow, self._t = self._t, np.zeros((len(self._t), columns * 5 // 4))
+            self._t[:, : narrow.shape[1]] = narrow
         return self._t
+
+
+def permute(t: NDArray[np.float64], order: Indices, step: int = PART) -> None:
+    """`t[:] = t[:, order]`, with room only for the columns that move forward: those of rare paths."""
+    saved = []
+    for first in range(0, len(order), step):
+        sources = order[first : first + step]
+        places = first + np.flatnonzero(sources > np.arange(first, first + len(sources)))
+        saved.append((first, places, t[:, order[places]]))
+    for first, places, values in reversed(saved):
+        t[:, first : first + step] = t[:, order[first : first + step]]
+        t[:, places] = values
 
 
 def _peak(t: NDArray[np.float64]) -> float:

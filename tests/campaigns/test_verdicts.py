@@ -10,6 +10,7 @@ from own_firmware import line_of, write_campaign
 
 from masklab.campaigns import run
 from masklab.campaigns.evaluation import tally
+from masklab.campaigns.evaluation.assessment import permute
 from masklab.campaigns.sources.bench import Bench
 
 
@@ -203,3 +204,12 @@ def test_strips_and_parts_do_not_change_the_results(evaluate, tmp_path, monkeypa
     monkeypatch.setattr(tally, "STRIP_BYTES", 12 * 320)
     assert evaluate(function, order=2) == whole
     assert np.array_equal(np.load(tmp_path / "out/t.npy"), t)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_curves_are_put_in_order_in_place(seed):
+    chance = np.random.default_rng(seed)
+    t, order = chance.normal(size=(2, 50)), chance.permutation(50)
+    expected = t[:, order]
+    permute(t, order, step=1 + 9 * seed)
+    assert np.array_equal(t, expected)
