@@ -10,7 +10,7 @@ from ...analysis.ttest import Welch
 from ..sources.places import Places
 from . import rare_paths
 from .evidence import SingleSamples, Sizes
-from .tally import FIXED_TRACES, RANDOM_TRACES
+from .tally import FIXED_TRACES, RANDOM_TRACES, widened
 
 MOST_UNALIGNED = 0.01
 """The share of executed samples that may lie on paths too rare to test."""
@@ -40,9 +40,7 @@ class Alignment:
         self._rare.setdefault(case, []).append((singles.first + rare, by_class))
 
     def _marks(self, columns: int) -> NDArray[np.bool_]:
-        if columns > len(self._divergent):
-            marked, self._divergent = self._divergent, np.zeros(2 * columns, np.bool_)
-            self._divergent[: len(marked)] = marked
+        self._divergent = widened(self._divergent, columns)
         return self._divergent[:columns]
 
     def doubts(self, places: Places, leaking: Collection[str | None] = ()) -> list[str]:

@@ -22,7 +22,7 @@ from .pair_grid import PairGrid
 from .plans import BUDGETS, Plan, plan
 from .stragglers import straggler_tuples, stragglers
 from .survey import Survey, survey
-from .tally import FIXED_TRACES, PART, RANDOM_TRACES, Acquisition, Tally, first_strip
+from .tally import FIXED_TRACES, PART, RANDOM_TRACES, Acquisition, Tally, first_strip, widened
 
 
 @dataclass(frozen=True)
@@ -211,9 +211,7 @@ class Assessment:
         return t
 
     def _widened(self, columns: int) -> NDArray[np.float64]:
-        if columns > self._t.shape[1]:  # pages to spare cost nothing until used, and a copy costs gigabytes
-            narrow, self._t = self._t, np.zeros((len(self._t), columns * 5 // 4))
-            self._t[:, : narrow.shape[1]] = narrow
+        self._t = widened(self._t, columns)
         return self._t
 
 

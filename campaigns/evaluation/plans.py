@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -99,9 +99,9 @@ def plan(found: Survey, order: int, budget: int | None, where: str, byte_traces:
     if window >= order:
         parts.append((points, window))
         told += f", all within {window:,} consecutive ones"
-    count = sum(count_tuples(len(chosen), order, within) for chosen, within in parts)
+    partial = Plan(order, parts, "", complete=False, byte_traces=byte_traces)
     coverage = (
-        f"about {count:,} of the {total:.2g} {name} of {of_points}: "
+        f"about {partial.count:,} of the {total:.2g} {name} of {of_points}: "
         f"{told}, and all among {scattered:,} drawn at random"
     )
-    return Plan(order, parts, coverage, False, byte_traces)
+    return replace(partial, coverage=coverage)

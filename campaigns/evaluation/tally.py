@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
 from threading import Event, Lock, current_thread, main_thread
-from typing import NoReturn, Protocol, Self
+from typing import Any, NoReturn, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,6 +109,18 @@ class Tally:
         if not self.strip or self.strip.stop >= self.width:
             return None
         return range(self.strip.stop, self.strip.stop + len(self.strip))
+
+
+def widened(by_column: NDArray[Any], columns: int) -> NDArray[Any]:
+    """The array, or a copy with zeros for at least so many columns.
+
+    Columns to spare cost nothing until they are used, and each copy of a wide trace's costs gigabytes.
+    """
+    if columns <= by_column.shape[-1]:
+        return by_column
+    wide = np.zeros((*by_column.shape[:-1], columns * 5 // 4), by_column.dtype)
+    wide[..., : by_column.shape[-1]] = by_column
+    return wide
 
 
 def first_strip(source: Source, span: Span, order: int) -> range | None:
